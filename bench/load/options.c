@@ -1,0 +1,97 @@
+#include "options.h"
+
+#include "fatal.h"
+
+#include <stdint.h>
+
+static struct options parsed = {
+    .payload_bytes = 1024,
+    .connections = 128,
+    .consumers = 4,
+    .fanout = 1,
+    .seconds = 5,
+    .patience_seconds = 30,
+};
+
+static const GOptionEntry ENTRIES[] = {
+    {"gateway-port", 0, 0, G_OPTION_ARG_INT, &parsed.gateway_port,
+     "Publish to this port of 127.0.0.1", "PORT"},
+    {"subscriber-port", 0, 0, G_OPTION_ARG_INT, &parsed.subscriber_port,
+     "Take deliveries on this port, subscriber N at path /N", "PORT"},
+    {"token", 0, 0, G_OPTION_ARG_STRING, &parsed.token, "Bearer token", "TOKEN"},
+    {"secret", 0, 0, G_OPTION_ARG_STRING, &parsed.secret,
+     "Verify Standard Webhooks signatures with this secret", "whsec_..."},
+    {"query", 0, 0, G_OPTION_ARG_STRING, &parsed.query, "Query string of each publish", "TEXT"},
+    {"payload-bytes", 0, 0, G_OPTION_ARG_INT, &parsed.payload_bytes, "Size of each payload (1024)",
+     "N"},
+    {"payload-file", 0, 0, G_OPTION_ARG_FILENAME, &parsed.payload_file,
+     "Cycle through these payloads instead, a JSON object a line", "FILE"},
+    {"connections", 0, 0, G_OPTION_ARG_INT, &parsed.connections, "Producer connections (128)", "N"},
+    {"fanout", 0, 0, G_OPTION_ARG_INT, &parsed.fanout, "Deliveries owed per event, 0 or more (1)",
+     "N"},
+    {"rate", 0, 0, G_OPTION_ARG_INT, &parsed.rate,
+     "Publish N events a second and measure latency (default: closed loop)", "N"},
+    {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &parsed.seconds, "How long to publish (5)", "S"},
+    {"events", 0, 0, G_OPTION_ARG_INT, &parsed.events, "Publish N events, however long it takes",
+     "N"},
+    {"max-backlog", 0, 0, G_OPTION_ARG_INT, &parsed.max_backlog,
+     "Pause publishing while N deliveries are owed (default: never)", "N"},
+    {"idempotency-keys", 0, 0, G_OPTION_ARG_NONE, &parsed.idempotency_keys,
+     "Send a random Idempotency-Key with each event", NULL},
+    {"pull-subscription", 0, 0, G_OPTION_ARG_STRING, &parsed.pull_subscription,
+     "Pull from this subscription and complete, 100 at a time", "ID"},
+    {"consumers", 0, 0, G_OPTION_ARG_INT, &parsed.consumers, "Connections that pull (4)", "N"},
+    {"interval-seconds", 0, 0, G_OPTION_ARG_DOUBLE, &parsed.interval_seconds,
+     "Also report the delivery rate of each interval", "S"},
+    {"patience-seconds", 0, 0, G_OPTION_ARG_DOUBLE, &parsed.patience_seconds,
+     "Count what is owed as lost after this long without progress (30)", "S"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static void require_range(const char *name, double value, double least, double most)
+{
+    if (!(value >= least && value <= most))
+        fatal("--%s must be from %.10g to %.10g", name, least, most);
+}
+
+static void validate(const struct options *options)
+{
+    const double day_seconds = 86400;
+
+    require_range("gateway-port", options->gateway_port, 1, UINT16_MAX);
+    require_range("subscriber-port", options->subscriber_port, 1, UINT16_MAX);
+    require_range("payload-bytes", options->payload_bytes, 64, 1 << 24);
+    require_range("connections", options->connections, 1, UINT16_MAX);
+    require_range("consumers", options->consumers, 1, UINT16_MAX);
+    require_range("fanout", options->fanout, 0, UINT16_MAX);
+    require_range("rate", options->rate, 0, INT32_MAX);
+    require_range("events", options->events, 0, INT32_MAX);
+    require_range("max-backlog", options->max_backlog, 0, INT32_MAX);
+    require_range("seconds", options->seconds, 0.01, day_seconds);
+    require_range("interval-seconds", options->interval_seconds, 0, day_seconds);
+    require_range("patience-seconds", options->patience_seconds, 0.01, day_seconds);
+}
+
+struct options options_parse(int argc, char **argv)
+{
+    GOptionContext *context = g_option_context_new("- publish to a gateway and check what arrives");
+    GError *error = NULL;
+
+    g_option_context_add_main_entries(context, ENTRIES, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        fatal("%s", error->message);
+    if (argc > 1)
+        fatal("unexpected argument %s", argv[1]);
+    g_option_context_free(context);
+    validate(&parsed);
+    return parsed;
+}
+
+void options_clear(struct options *options)
+{
+    g_free(options->token);
+    g_free(options->secret);
+    g_free(options->query);
+    g_free(options->payload_file);
+    g_free(options->pull_subscription);
+}

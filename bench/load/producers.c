@@ -1,0 +1,108 @@
+#include "producers.h"
+
+#include "client.h"
+
+struct producer {
+    struct producers *pool;
+    struct client client;
+    GList idle_link;
+    int64_t sent_us;
+};
+
+struct producers {
+    const struct run *run;
+    char *target;
+    struct producer *all;
+    GQueue idle;
+};
+
+static void on_accepted(void *owner, int status, struct span body G_GNUC_UNUSED)
+{
+    struct producer *producer = owner;
+
+    ledger_note_acceptance(producer->pool->run->ledger, status, producer->sent_us);
+    g_queue_push_tail_link(&producer->pool->idle, &producer->idle_link);
+}
+
+struct producers *producers_new(const struct run *run)
+{
+    const struct options *options = run->options;
+    struct producers *producers = g_new0(struct producers, 1);
+
+    producers->run = run;
+    producers->target = g_strjoin("?", "/v1/events", options->query, NULL);
+    producers->all = g_new0(struct producer, options->connections);
+    for (int i = 0; i < options->connections; i++) {
+        struct producer *producer = &producers->all[i];
+
+        producer->pool = producers;
+        producer->idle_link.data = producer;
+        client_open(&producer->client, run, on_accepted, producer);
+        g_queue_push_tail_link(&producers->idle, &producer->idle_link);
+    }
+    return producers;
+}
+
+void producers_free(struct producers *producers)
+{
+    for (int i = 0; i < producers->run->options->connections; i++)
+        client_release(&producers->all[i].client);
+    g_free(producers->all);
+    g_free(producers->target);
+    g_free(producers);
+}
+
+static void publish_next(struct producer *producer)
+{
+    const struct run *run = producer->pool->run;
+    struct client *client = &producer->client;
+    int64_t event = run->ledger->published++;
+
+    client_begin(client, producer->pool->target);
+    if (run->options->idempotency_keys) {
+        char *key = g_uuid_string_random();
+        client_add_header(client, "Idempotency-Key", key);
+        g_free(key);
+    }
+    payloads_append(run->payloads, event,
+                    client_begin_body(client, payloads_size(run->payloads, event)));
+    producer->sent_us = g_get_monotonic_time();
+    client_send(client);
+}
+
+bool producers_are_done(const struct producers *producers)
+{
+    const struct options *options = producers->run->options;
+    const struct ledger *ledger = producers->run->ledger;
+
+    if (options->events)
+        return ledger->published >= options->events;
+
+    /* At a fixed rate late events are still sent, or a stall at the end would go unmeasured. */
+    int64_t next_us =
+        options->rate ? ledger_due_us(ledger, ledger->published) : g_get_monotonic_time();
+    return (double)(next_us - ledger->started_us) >= options->seconds * G_USEC_PER_SEC;
+}
+
+static bool may_publish(const struct producers *producers)
+{
+    int max_backlog = producers->run->options->max_backlog;
+
+    if (max_backlog && ledger_owed(producers->run->ledger) >= max_backlog)
+        return false;
+    return producers->idle.length > 0 && !producers_are_done(producers);
+}
+
+int64_t producers_publish(struct producers *producers)
+{
+    const struct ledger *ledger = producers->run->ledger;
+
+    while (may_publish(producers)) {
+        int64_t due_us = ledger_due_us(ledger, ledger->published);
+
+        if (due_us > g_get_monotonic_time())
+            return due_us;
+        publish_next(g_queue_pop_head_link(&producers->idle)->data);
+    }
+    return INT64_MAX;
+}
