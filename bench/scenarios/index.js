@@ -1,0 +1,31 @@
+import { backlog, isolation } from './bad-days.js';
+import { pull, scheduled, wait, waiters } from './lifecycles.js';
+import { fanout, github, latency, throughput } from './peers.js';
+import { idempotency, sizes } from './shapes.js';
+import { soak } from './soak.js';
+
+/** @import { Target } from '../harness/report.js' */
+/** @import { Settings } from '../harness/settings.js' */
+
+/**
+ * @typedef {object} Scenario
+ * @property {string} summary
+ * @property {(settings: Settings) => Promise<Target[]>} run prints its figures
+ */
+
+/** @type {Record<string, Scenario>} */
+export const scenarios = {
+  throughput,
+  latency,
+  github,
+  fanout,
+  idempotency,
+  sizes,
+  wait,
+  pull,
+  waiters,
+  scheduled,
+  isolation,
+  backlog,
+  soak,
+};
