@@ -1,0 +1,34 @@
+#include "store/document.h"
+
+#include "core/emit.h"
+#include "core/json.h"
+#include "core/log.h"
+
+void document_save(struct store *store, struct resource resource, const struct field *fields,
+                   const void *source)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    emit_open(text, NULL, '{');
+    fields_emit(fields, source, FOR_STORE, text);
+    emit_close(text, '}');
+    resource.document = (struct span){text->str, text->len};
+    store_put_resource(store, &resource);
+}
+
+bool document_decode(const struct field *fields, void *target, struct span document)
+{
+    struct problem problem;
+    json_auto_t *object = json_parse_document(document, NULL, NULL, &problem);
+    if (object && fields_merge(fields, target, object, FOR_STORE, &problem))
+        return true;
+    /* The detail could quote a secret. */
+    log_error("A stored document cannot be read (field \"%s\").", problem.field);
+    return false;
+}
+
+bool document_load(struct store *store, enum resource_kind kind, int64_t id,
+                   const struct field *fields, void *target)
+{
+    g_autoptr(GBytes) document = store_get_resource(store, kind, id);
+    return document && document_decode(fields, target, span_of_bytes(document));
+}

@@ -1,0 +1,14 @@
+/* Keeping a struct that a table of fields describes as a resource. Runs on the store's thread. */
+#pragma once
+
+#include "core/fields.h"
+#include "store/store.h"
+
+/* `resource` says where it goes; its document is made from `source`. */
+void document_save(struct store *store, struct resource resource, const struct field *fields,
+                   const void *source);
+
+/* Both set the stored fields in `target`, which the caller clears whatever the result. */
+bool document_decode(const struct field *fields, void *target, struct span document);
+bool document_load(struct store *store, enum resource_kind kind, int64_t id,
+                   const struct field *fields, void *target);

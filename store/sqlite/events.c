@@ -1,0 +1,139 @@
+#include "store/sqlite/events.h"
+
+#include "core/clock.h"
+#include "core/id.h"
+#include "store/sqlite/resources.h"
+#include "store/sqlite/terms.h"
+
+/* Copies ids, turning them to or from little-endian. */
+static int64_t *copy_routes(const void *routes, size_t count)
+{
+    int64_t *copy = g_memdup2(routes, count * sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = GINT64_TO_LE(copy[i]);
+    return copy;
+}
+
+void store_add_event(struct store *store, struct event *event)
+{
+    event->id = store->last_id = id_after(store->last_id, event->created_ms);
+
+    /* A search by time turns its end into an id, and must allow for ids that ran ahead. */
+    int64_t lead_ms = id_time_ms(event->id) - event->created_ms;
+    if (lead_ms > USUAL_ID_LEAD_MS)
+        EXECUTE(store, "UPDATE meta SET id_lead = ?1 WHERE id_lead < ?1", INT(lead_ms));
+
+    g_autofree int64_t *routes = copy_routes(event->routes, event->route_count);
+    struct span route_bytes = {(const char *)routes, event->route_count * sizeof *routes};
+    EXECUTE(store, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?)",
+            INT(event->id), INT(event->created_ms), INT(event->deliver_ms), INT(event->expires_ms),
+            INT(event->priority), INT(event->hops), INT(event->test), INT(event->fingerprint),
+            TEXT(event->tenant), TEXT(event->type), TEXT(event->key), TEXT(event->content_type),
+            TEXT(event->idempotency_key), BLOB(route_bytes));
+    EXECUTE(store, "INSERT INTO payloads VALUES (?, ?)", INT(event->id),
+            BLOB(event_payload(event)));
+    if (!store->failed)
+        terms_add(store, event);
+}
+
+struct event *event_from_row(sqlite3_stmt *rows)
+{
+    struct event *event = event_new();
+    int column = 0;
+    event->id = sqlite3_column_int64(rows, column++);
+    event->created_ms = sqlite3_column_int64(rows, column++);
+    event->deliver_ms = sqlite3_column_int64(rows, column++);
+    event->expires_ms = sqlite3_column_int64(rows, column++);
+    event->priority = (enum priority)sqlite3_column_int(rows, column++);
+    event->hops = sqlite3_column_int(rows, column++);
+    event->test = sqlite3_column_int(rows, column++);
+    event->erased = sqlite3_column_int(rows, column++);
+    event->cancelled = sqlite3_column_int(rows, column++);
+    event->fingerprint = sqlite3_column_int64(rows, column++);
+    event->tenant = g_strdup(column_text(rows, column++));
+    event->type = g_strdup(column_text(rows, column++));
+    event->key = g_strdup(column_text(rows, column++));
+    event->content_type = g_strdup(column_text(rows, column++));
+    event->idempotency_key = g_strdup(column_text(rows, column++));
+
+    struct span routes = column_span(rows, column);
+    event->route_count = routes.size / sizeof *event->routes;
+    event->routes = copy_routes(routes.data, event->route_count);
+    return event;
+}
+
+struct event *store_get_event(struct store *store, int64_t id, bool with_payload)
+{
+    ROWS rows = QUERY(store, SELECT_EVENTS "WHERE id = ?", INT(id));
+    if (!database_next(store, rows))
+        return NULL;
+    struct event *event = event_from_row(rows);
+    if (!with_payload)
+        return event;
+
+    ROWS payload = QUERY(store, "SELECT body FROM payloads WHERE event = ?", INT(id));
+    if (database_next(store, payload))
+        event_set_payload(event, column_span(payload, 0));
+    return event;
+}
+
+void store_mark_cancelled(struct store *store, int64_t id)
+{
+    EXECUTE(store, "UPDATE events SET cancelled = 1 WHERE id = ?", INT(id));
+}
+
+void store_erase_payload(struct store *store, int64_t id)
+{
+    EXECUTE(store, "UPDATE events SET erased = 1 WHERE id = ?", INT(id));
+    EXECUTE(store, "DELETE FROM payloads WHERE event = ?", INT(id));
+    EXECUTE(store, "UPDATE attempts SET response = NULL WHERE event = ?", INT(id));
+    EXECUTE(store, "UPDATE deliveries SET result = NULL, result_cut = 0 WHERE event = ?", INT(id));
+}
+
+void store_delete_events(struct store *store, int64_t first, int64_t last)
+{
+    static const char *const statements[] = {
+        "DELETE FROM events WHERE id BETWEEN ? AND ?",
+        "DELETE FROM payloads WHERE event BETWEEN ? AND ?",
+        "DELETE FROM deliveries WHERE event BETWEEN ? AND ?",
+        "DELETE FROM attempts WHERE event BETWEEN ? AND ?",
+    };
+    resources_keep_last_id(store);
+    for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
+        EXECUTE(store, statements[i], INT(first), INT(last));
+    terms_prune(store, first, last);
+}
+
+size_t store_read_ages(struct store *store, int64_t first, struct event_age *ages, size_t limit)
+{
+    ROWS events = QUERY(store, "SELECT id, created, routes FROM events WHERE id >= ? ORDER BY id",
+                        INT(first));
+    ROWS deliveries = QUERY(store,
+                            "SELECT event, subscription, phase, updated FROM deliveries"
+                            " WHERE event >= ? ORDER BY event, subscription",
+                            INT(first));
+    bool more = database_next(store, deliveries);
+
+    size_t count = 0;
+    while (count < limit && database_next(store, events)) {
+        struct event_age *age = &ages[count++];
+        age->id = sqlite3_column_int64(events, 0);
+        age->created_ms = age->finished_ms = sqlite3_column_int64(events, 1);
+        struct span stored = column_span(events, 2);
+        size_t route_count = stored.size / sizeof(int64_t);
+        g_autofree int64_t *routes = copy_routes(stored.data, route_count);
+
+        /* Both lists ascend. A route with no row has not been tried yet. */
+        size_t found = 0;
+        for (; more && sqlite3_column_int64(deliveries, 0) <= age->id;
+             more = database_next(store, deliveries)) {
+            found += found < route_count && routes[found] == sqlite3_column_int64(deliveries, 1);
+            bool final = sqlite3_column_int(deliveries, 2) >= PHASE_COMPLETED;
+            int64_t finished_ms = final ? sqlite3_column_int64(deliveries, 3) : NEVER;
+            age->finished_ms = MAX(age->finished_ms, finished_ms);
+        }
+        if (found < route_count)
+            age->finished_ms = NEVER;
+    }
+    return count;
+}

@@ -1,0 +1,105 @@
+#include "store/sqlite/schema.h"
+
+#include <inttypes.h>
+
+#define APPLICATION_ID 0x5053544e
+
+/* Entry N takes format N to N + 1. A released entry never changes: add another. */
+static const char *const migrations[] = {
+    "PRAGMA application_id = " G_STRINGIFY(
+        APPLICATION_ID) ";"
+
+                        /* `id_lead` is the furthest an event's id has run ahead of its time, in
+                           milliseconds. */
+                        "CREATE TABLE meta (last_id INTEGER NOT NULL, id_lead INTEGER NOT NULL,"
+                        "  term_seed INTEGER NOT NULL);"
+                        "INSERT INTO meta VALUES (0, 0, random());"
+
+                        "CREATE TABLE resources (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, "
+                        "tenant TEXT NOT NULL,"
+                        "  name TEXT, sealed INTEGER NOT NULL, document BLOB NOT NULL);"
+                        "CREATE INDEX resources_by_kind ON resources (kind);"
+                        "CREATE INDEX resources_by_tenant ON resources (kind, tenant);"
+                        "CREATE UNIQUE INDEX resources_by_name ON resources (kind, tenant, name)"
+                        "  WHERE name IS NOT NULL;"
+
+                        /* `routes` is the matched subscriptions, as little-endian 64-bit ids. */
+                        "CREATE TABLE events (id INTEGER PRIMARY KEY, created INTEGER, deliver "
+                        "INTEGER,"
+                        "  expires INTEGER, priority INTEGER, hops INTEGER, test INTEGER, erased "
+                        "INTEGER,"
+                        "  cancelled INTEGER, fingerprint INTEGER, tenant TEXT, type TEXT, key "
+                        "TEXT,"
+                        "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
+                        "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
+
+                        /* The queues: up to three rows for each unfinished delivery. One of them
+                           has its state. */
+                        "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position "
+                        "INTEGER, event INTEGER,"
+                        "  version INTEGER, state INTEGER,"
+                        "  PRIMARY KEY (subscription, queue, position, event)) WITHOUT ROWID;"
+
+                        /* A routed delivery has no row here until its first change. */
+                        "CREATE TABLE deliveries (event INTEGER, subscription INTEGER, version "
+                        "INTEGER, phase INTEGER,"
+                        "  priority INTEGER, attempts INTEGER, attempts_before INTEGER, polls "
+                        "INTEGER, started INTEGER,"
+                        "  due INTEGER, deadline INTEGER, expires INTEGER, updated INTEGER, chain "
+                        "INTEGER,"
+                        "  chained INTEGER, unrouted INTEGER, lease INTEGER, result_cut INTEGER, "
+                        "error TEXT,"
+                        "  poll_url TEXT, result BLOB, PRIMARY KEY (event, subscription)) WITHOUT "
+                        "ROWID;"
+                        /* Phases from 6 up are failed and cancelled, so a healthy delivery is in
+                           neither index. */
+                        "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= "
+                        "6;"
+                        "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, "
+                        "phase, unrouted)"
+                        "  WHERE phase >= 6 OR unrouted;"
+
+                        "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number "
+                        "INTEGER, started INTEGER,"
+                        "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
+                        "  PRIMARY KEY (event, subscription, number)) WITHOUT ROWID;"
+
+                        /* The index of events; see terms.h. */
+                        "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
+                        "CREATE TABLE key_filters (segment INTEGER PRIMARY KEY, newest INTEGER, "
+                        "bits BLOB);"
+                        "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);",
+};
+
+enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
+
+bool schema_recognize(struct store *store, const char *path, struct problem *problem)
+{
+    store->logged_ms = INT64_MAX;
+    int64_t application = SCALAR(store, "PRAGMA application_id");
+    int64_t version = SCALAR(store, "PRAGMA user_version");
+    int64_t tables = SCALAR(store, "SELECT count(*) FROM sqlite_schema");
+    store->logged_ms = 0;
+
+    if (store->failed)
+        return problem_set(problem, 500, NULL, "Cannot read %s: %s.", path,
+                           sqlite3_errmsg(store->db));
+    if (version < 0 || (application != APPLICATION_ID && (tables || version)))
+        return problem_set(problem, 500, NULL, "%s is not a Postern database.", path);
+    if (version > CURRENT_VERSION)
+        return problem_set(problem, 500, NULL,
+                           "%s is in format %" PRId64 ", from a newer Postern; this one reads up "
+                           "to format %d. Upgrade Postern. The file was left untouched.",
+                           path, version, CURRENT_VERSION);
+    return true;
+}
+
+void schema_migrate(struct store *store)
+{
+    for (int64_t version = SCALAR(store, "PRAGMA user_version");
+         version < CURRENT_VERSION && !store->failed; version++) {
+        g_autofree char *sql =
+            g_strdup_printf("%s PRAGMA user_version = %" PRId64, migrations[version], version + 1);
+        database_check(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+    }
+}

@@ -1,0 +1,171 @@
+/*
+ * The database. It remembers, and decides nothing: no rule of retrying, ordering or state is here.
+ *
+ * A store is one connection and belongs to one thread. Every operation runs between store_begin
+ * and store_commit. Operations do not report failure one by one: after the first, the rest do
+ * nothing and find nothing, and the commit fails. A failed sync ends the process, since what the
+ * disk then holds is unknown.
+ */
+#pragma once
+
+#include "core/answer.h"
+#include "core/delivery.h"
+
+struct store;
+
+enum store_role { STORE_WRITER, STORE_READER };
+
+/*
+ * A folder has one writer, which creates or migrates the database and must be opened first.
+ * With `key`, which is KEY_SIZE bytes and must outlive the store, resources are kept encrypted.
+ * Returns NULL with a problem.
+ */
+struct store *store_open(const char *folder, enum store_role role, const uint8_t *key,
+                         struct problem *problem);
+void store_close(struct store *store);
+
+void store_begin(struct store *store);
+
+/* True once everything is on disk. Otherwise nothing is. */
+bool store_commit(struct store *store);
+
+/* The writer's upkeep, between transactions. */
+void store_tend(struct store *store);
+
+/* Leaves no deleted bytes in any file. Between transactions; false if a reader is in the way. */
+bool store_scrub(struct store *store);
+
+struct store_usage {
+    int64_t used_bytes;     /* holding data */
+    int64_t reusable_bytes; /* in the file, but empty */
+    int64_t log_bytes;
+    int64_t free_bytes; /* of the file system */
+    int64_t volume_bytes;
+};
+
+struct store_usage store_usage(struct store *store);
+
+/* Gives up to so many empty bytes back to the file system. */
+void store_shrink(struct store *store, int64_t bytes);
+
+/* Events */
+
+/* Gives the event its id. Its deliveries are added separately. */
+void store_add_event(struct store *store, struct event *event);
+
+/* These return a new reference, or NULL. */
+struct event *store_get_event(struct store *store, int64_t id, bool with_payload);
+struct event *store_find_keyed_event(struct store *store, const char *tenant,
+                                     const char *idempotency_key, int64_t since_ms);
+
+void store_mark_cancelled(struct store *store, int64_t id);
+
+/* Erases the payload, and the responses and results that may echo it. */
+void store_erase_payload(struct store *store, int64_t id);
+
+/* Deletes the events in a range of ids with all their history. They must be finished. */
+void store_delete_events(struct store *store, int64_t first, int64_t last);
+
+/* Zero or NULL leaves a condition out. */
+struct search {
+    char *tenant;
+    char *type;
+    char *key;
+    int64_t subscription;
+    enum state state; /* of the subscription's delivery if one is named, else of the event */
+    int64_t since_ms; /* inclusive */
+    int64_t until_ms; /* exclusive */
+    bool oldest_first;
+};
+
+/*
+ * Lists ids past `cursor` (0 for the start), in order, leaving out none that meets the search.
+ * Some may not meet it, or exist. Fewer than `limit` means there are no more.
+ */
+size_t store_find_candidates(struct store *store, const struct search *search, int64_t cursor,
+                             int64_t *ids, size_t limit);
+
+/* Lists the events from `first` on, with when each was made and finished. */
+struct event_age {
+    int64_t id;
+    int64_t created_ms;
+    int64_t finished_ms; /* NEVER while a delivery is unfinished */
+};
+size_t store_read_ages(struct store *store, int64_t first, struct event_age *ages, size_t limit);
+
+/* Deliveries */
+
+/* What a visitor is shown is valid only during the call. */
+typedef void delivery_visitor(void *context, const struct delivery *delivery,
+                              const struct remarks *remarks);
+typedef void attempt_visitor(void *context, const struct attempt *attempt);
+
+bool store_get_delivery(struct store *store, int64_t event, int64_t subscription,
+                        struct delivery *delivery);
+
+/* Visits the event's deliveries, or with `subscription` only that one. */
+void store_visit_deliveries(struct store *store, const struct event *event, int64_t subscription,
+                            delivery_visitor *visit, void *context);
+
+/*
+ * Replaces `before` (NULL for a new delivery) with `after`, and moves its places in the queues.
+ * Remarks that are NULL stay as they were; empty ones are cleared. If `before` is unfinished
+ * and no longer the stored version, nothing is written and the result is false.
+ */
+bool store_put_delivery(struct store *store, const struct delivery *before,
+                        const struct delivery *after, const struct remarks *remarks);
+
+/* A response and a report on one attempt may come in either order; they are merged. */
+void store_put_attempt(struct store *store, int64_t event, const struct attempt *attempt);
+
+/* Visits, in the order they started, up to `limit` attempts that follow `after`. */
+void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
+                          size_t limit, attempt_visitor *visit, void *context);
+
+/* Reads the rows of one queue from `from` on, or from `from` back. */
+size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
+                        bool backwards, struct place *places, size_t limit);
+
+struct tally {
+    int64_t pending;
+    int64_t awaiting;
+    int64_t failed;
+    int64_t oldest_event; /* of the unfinished, or 0 */
+};
+struct tally store_count_deliveries(struct store *store, int64_t subscription);
+
+/* Resources: small documents, which may hold secrets. These numbers are stored. */
+
+enum resource_kind {
+    RESOURCE_SETTINGS,
+    RESOURCE_SUBSCRIPTION,
+    RESOURCE_TENANT,
+    RESOURCE_TASK,
+    RESOURCE_SOURCE,
+    RESOURCE_SCHEDULE,
+};
+
+struct resource {
+    enum resource_kind kind;
+    int64_t id;
+    const char *tenant;
+    const char *name; /* unique for its kind and tenant, or NULL */
+    struct span document;
+};
+
+typedef void resource_visitor(void *context, const struct resource *resource);
+
+int64_t store_new_id(struct store *store);
+void store_put_resource(struct store *store, const struct resource *resource);
+void store_delete_resource(struct store *store, int64_t id);
+
+/* Returns the id, or 0. */
+int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,
+                            const char *name);
+
+/* Returns the document, which the caller frees, or NULL. */
+GBytes *store_get_resource(struct store *store, enum resource_kind kind, int64_t id);
+
+/* Visits, by id, up to `limit` resources past `after`, of one tenant or (NULL) of all. */
+void store_visit_resources(struct store *store, enum resource_kind kind, const char *tenant,
+                           int64_t after, size_t limit, resource_visitor *visit, void *context);

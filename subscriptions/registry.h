@@ -1,0 +1,28 @@
+/*
+ * The subscriptions in force. The main thread changes it, once each change is committed; the
+ * writer reads it to route events. Every function takes its lock.
+ */
+#pragma once
+
+#include "subscriptions/subscription.h"
+
+struct registry;
+
+struct registry *registry_new(void);
+void registry_free(struct registry *registry);
+
+/* Adds the subscription, or replaces the one with its id. */
+void registry_put(struct registry *registry, struct subscription *subscription);
+void registry_remove(struct registry *registry, int64_t id);
+
+/* Returns a new reference, or NULL. */
+struct subscription *registry_get(struct registry *registry, int64_t id);
+
+/* Returns the subscriptions that want such an event, by ascending id. The caller frees it. */
+GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type);
+
+/* The same for an event that is at hand, with its payload. */
+GPtrArray *registry_route(struct registry *registry, const struct event *event);
+
+/* Whether any subscription at all wants one of the gateway's own types. */
+bool registry_wants_notices(struct registry *registry);

@@ -1,0 +1,213 @@
+#include "subscriptions/subscription.h"
+
+#include "core/emit.h"
+#include "core/id.h"
+#include "store/document.h"
+#include "subscriptions/headers.h"
+
+#include <string.h>
+
+#define AT(member) offsetof(struct subscription, member)
+
+enum { TYPES_MAX = 256 };
+
+const char *const method_names[] = {"POST", "PUT", "PATCH", "DELETE", NULL};
+const char *const subscription_state_names[] = {"active", "paused", "disabled", NULL};
+static const char *const completion_names[] = {"sync", "async", NULL};
+static const char *const ordering_names[] = {"none", "key", "strict", NULL};
+
+static void types_clear(void *slot)
+{
+    g_strfreev(g_steal_pointer((char ***)slot));
+}
+
+static bool types_parse(void *slot, const json_t *array, const char *name, struct problem *problem)
+{
+    size_t count = json_array_size(array);
+    if (count == 0 || count > TYPES_MAX)
+        return problem_set(problem, 422, name,
+                           "%s must be an array of 1 to %d patterns, such as [\"invoice.*\"].",
+                           name, TYPES_MAX);
+    types_clear(slot);
+    char **types = *(char ***)slot = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        types[i] = g_strstrip(g_strdup(text ? text : ""));
+        const char *complaint = pattern_check(types[i]);
+        if (complaint)
+            return problem_set(problem, 422, name, "%s[%zu] %s.", name, i, complaint);
+    }
+    return true;
+}
+
+static void types_emit(GString *out, const char *name, const void *slot,
+                       enum audience audience G_GNUC_UNUSED)
+{
+    emit_open(out, name, '[');
+    for (char *const *type = *(char **const *)slot; *type; type++)
+        emit_text(out, NULL, *type);
+    emit_close(out, ']');
+}
+
+static const struct field_custom types_field = {types_parse, types_emit, types_clear};
+
+static const struct field retry_fields[] = {
+    {"initial", FIELD_DURATION, AT(retry.initial_ms), "1s", .min = 1, .max = DAY_MS},
+    {"factor", FIELD_NUMBER, AT(retry.factor), "3", .min = 1, .max = 100},
+    {"max_delay", FIELD_DURATION, AT(retry.max_delay_ms), "1h", .min = 1, .max = 7 * DAY_MS},
+    {"max_age", FIELD_DURATION, AT(retry.max_age_ms), "3d", .min = 1, .max = 90 * DAY_MS},
+    {"max_attempts", FIELD_INTEGER, AT(retry.max_attempts), .min = 1, .max = 100000},
+    {0},
+};
+
+static const struct field subscription_fields[] = {
+    {"id", FIELD_ID, AT(id), .flags = FIELD_KEPT, .prefix = ID_SUBSCRIPTION},
+    {"tenant", FIELD_TEXT, AT(tenant), DEFAULT_TENANT, .max = TENANT_MAX,
+     .check = tenant_or_all_check},
+    {"name", FIELD_TEXT, AT(name), .max = 128},
+    {"description", FIELD_TEXT, AT(description), .max = 1024},
+    {"url", FIELD_CUSTOM, AT(target), .custom = &target_field},
+    {"types", FIELD_CUSTOM, AT(types), "[\"#\"]", .custom = &types_field},
+    {"secret", FIELD_CUSTOM, AT(secret), .flags = FIELD_HIDDEN, .custom = &secret_field},
+    {"retired_secrets", FIELD_CUSTOM, AT(retired_secrets), .flags = FIELD_HIDDEN | FIELD_KEPT,
+     .custom = &retired_secrets_field},
+    {"method", FIELD_CHOICE, AT(method), "POST", .choices = method_names},
+    {"headers", FIELD_CUSTOM, AT(headers), .custom = &headers_field},
+    {"timeout", FIELD_DURATION, AT(timeout_ms), "15s", .min = 10, .max = 5 * MINUTE_MS},
+    {"retry", FIELD_OBJECT, 0, .members = retry_fields},
+    {"completion", FIELD_CHOICE, AT(completion), "sync", .choices = completion_names},
+    {"completion_timeout", FIELD_DURATION, AT(completion_timeout_ms), "5m", .min = 10,
+     .max = 30 * DAY_MS},
+    {"max_concurrency", FIELD_INTEGER, AT(max_concurrency), "256", .min = 1, .max = 2048},
+    {"rate_limit", FIELD_RATE, AT(rate_limit), .flags = 0},
+    {"ordering", FIELD_CHOICE, AT(ordering), "none", .choices = ordering_names},
+    {"delete_after_idle", FIELD_DURATION, AT(delete_after_idle_ms), .min = 100,
+     .max = 365 * DAY_MS},
+    {"state", FIELD_CHOICE, AT(state), "active", .choices = subscription_state_names},
+    {"disabled_reason", FIELD_TEXT, AT(disabled_reason), .max = 256, .flags = FIELD_KEPT},
+    {"failing_since", FIELD_TIME, AT(failing_since_ms), .flags = FIELD_KEPT},
+    {"resumed_at", FIELD_TIME, AT(resumed_ms), .flags = FIELD_KEPT | FIELD_HIDDEN},
+    {"created_at", FIELD_TIME, AT(created_ms), .flags = FIELD_KEPT},
+    {"updated_at", FIELD_TIME, AT(updated_ms), .flags = FIELD_KEPT},
+    {0},
+};
+
+struct subscription *subscription_new(void)
+{
+    struct subscription *subscription = g_new0(struct subscription, 1);
+    atomic_init(&subscription->references, 1);
+    fields_init(subscription_fields, subscription);
+    return subscription;
+}
+
+struct subscription *subscription_ref(struct subscription *subscription)
+{
+    atomic_fetch_add_explicit(&subscription->references, 1, memory_order_relaxed);
+    return subscription;
+}
+
+void subscription_unref(struct subscription *subscription)
+{
+    if (!subscription || atomic_fetch_sub(&subscription->references, 1) > 1)
+        return;
+    fields_clear(subscription_fields, subscription);
+    g_free(subscription);
+}
+
+bool subscription_is_pull(const struct subscription *subscription)
+{
+    return !subscription->target.url;
+}
+
+/* Other names are checked each time they are resolved. This only gives an earlier answer. */
+static bool check_reachable(const struct target *target, const GArray *allowed,
+                            struct problem *problem)
+{
+    struct address address = target->address;
+    if (!target->literal) {
+        struct address ipv6;
+        if (g_strcmp0(target->host, "localhost") != 0 ||
+            (address_parse("::1", &ipv6) && network_allows(allowed, &ipv6)))
+            return true;
+        address_parse("127.0.0.1", &address);
+    }
+    char refusal[REFUSAL_TEXT_SIZE];
+    return network_allows(allowed, &address) ||
+           problem_set(problem, 422, "url", "url is refused: %s.",
+                       network_refusal(&address, refusal));
+}
+
+static bool check_combination(const struct subscription *subscription, struct problem *problem)
+{
+    if (subscription->target.authorization && headers_find(subscription->headers, "authorization"))
+        return problem_set(problem, 422, "headers",
+                           "Give either credentials in url or an Authorization header, not both.");
+    if (subscription->delete_after_idle_ms && !subscription_is_pull(subscription))
+        return problem_set(problem, 422, "delete_after_idle",
+                           "delete_after_idle is only for a subscription with no url.");
+    return true;
+}
+
+bool subscription_merge(struct subscription *subscription, const json_t *document,
+                        const GArray *allowed_networks, int64_t now_ms, struct problem *problem)
+{
+    g_autofree char *tenant = g_strdup(subscription->tenant);
+    g_autofree char *url = g_strdup(subscription->target.written);
+    enum subscription_state state = subscription->state;
+    if (!fields_merge(subscription_fields, subscription, document, FOR_USER, problem))
+        return false;
+
+    bool moved = g_strcmp0(url, subscription->target.written) != 0;
+    if (subscription->id && strcmp(tenant, subscription->tenant) != 0)
+        return problem_set(problem, 422, "tenant",
+                           "tenant cannot be changed; make a new subscription.");
+    if (subscription->id && !subscription->secret.key)
+        return problem_set(problem, 422, "secret", "secret cannot be removed; rotate it instead.");
+    if (!check_combination(subscription, problem) ||
+        (moved && !check_reachable(&subscription->target, allowed_networks, problem)))
+        return false;
+
+    if (!subscription->secret.key)
+        secret_generate(&subscription->secret);
+    if (state != subscription->state) {
+        subscription->resumed_ms = now_ms;
+        g_clear_pointer(&subscription->disabled_reason, g_free);
+    }
+    if (moved || state != subscription->state)
+        subscription->failing_since_ms = 0;
+    subscription->updated_ms = now_ms;
+    return true;
+}
+
+void subscription_emit(const struct subscription *subscription, GString *out)
+{
+    fields_emit(subscription_fields, subscription, FOR_USER, out);
+}
+
+struct subscription *subscription_decode(struct span document)
+{
+    g_autoptr(subscription_t) subscription = subscription_new();
+    return document_decode(subscription_fields, subscription, document)
+               ? g_steal_pointer(&subscription)
+               : NULL;
+}
+
+struct subscription *subscription_load(struct store *store, int64_t id)
+{
+    g_autoptr(GBytes) document = store_get_resource(store, RESOURCE_SUBSCRIPTION, id);
+    return document ? subscription_decode(span_of_bytes(document)) : NULL;
+}
+
+bool subscription_save(struct store *store, const struct subscription *subscription,
+                       struct problem *problem)
+{
+    struct resource resource = {RESOURCE_SUBSCRIPTION, subscription->id, subscription->tenant,
+                                .name = subscription->name};
+    int64_t holder = store_find_resource(store, resource.kind, resource.tenant, resource.name);
+    char text[ID_TEXT_SIZE];
+    if (holder && holder != subscription->id)
+        return problem_set(problem, 409, "name", "%s has this name already; choose another.",
+                           id_format(ID_SUBSCRIPTION, holder, text));
+    document_save(store, resource, subscription_fields, subscription);
+    return true;
+}

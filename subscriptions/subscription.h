@@ -1,0 +1,79 @@
+/*
+ * A subscription. Once in the registry it does not change, and any thread may hold a counted
+ * reference; a change makes a new one.
+ */
+#pragma once
+
+#include "core/event.h"
+#include "core/units.h"
+#include "store/store.h"
+#include "subscriptions/secrets.h"
+#include "subscriptions/target.h"
+
+enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
+enum completion { COMPLETION_SYNC, COMPLETION_ASYNC };
+enum ordering { ORDERING_NONE, ORDERING_KEY, ORDERING_STRICT };
+enum subscription_state { SUBSCRIPTION_ACTIVE, SUBSCRIPTION_PAUSED, SUBSCRIPTION_DISABLED };
+
+extern const char *const method_names[];
+extern const char *const subscription_state_names[];
+
+struct retry {
+    int64_t initial_ms;
+    double factor;
+    int64_t max_delay_ms;
+    int64_t max_age_ms;
+    int64_t max_attempts; /* 0 for no limit */
+};
+
+struct subscription {
+    atomic_int references;
+
+    int64_t id;
+    char *tenant;
+    char *name;
+    char *description;
+    struct target target;
+    char **types;
+    struct secret secret;
+    GArray *retired_secrets;
+    enum method method;
+    char **headers;
+    int64_t timeout_ms;
+    struct retry retry;
+    enum completion completion;
+    int64_t completion_timeout_ms;
+    int64_t max_concurrency;
+    struct rate rate_limit;
+    enum ordering ordering;
+    int64_t delete_after_idle_ms;
+    enum subscription_state state;
+    char *disabled_reason;
+    int64_t failing_since_ms;
+    int64_t resumed_ms;
+    int64_t created_ms;
+    int64_t updated_ms;
+};
+
+/* With every default, and no id. */
+struct subscription *subscription_new(void);
+struct subscription *subscription_ref(struct subscription *subscription);
+void subscription_unref(struct subscription *subscription);
+
+typedef struct subscription subscription_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(subscription_t, subscription_unref)
+
+/* Applies a user's document and checks the result. After a failure, discard the subscription. */
+bool subscription_merge(struct subscription *subscription, const json_t *document,
+                        const GArray *allowed_networks, int64_t now_ms, struct problem *problem);
+
+/* Writes the members that users may see, without the braces. */
+void subscription_emit(const struct subscription *subscription, GString *out);
+
+bool subscription_is_pull(const struct subscription *subscription);
+
+/* These run on the store's thread. The first two return a new reference, or NULL. */
+struct subscription *subscription_decode(struct span document);
+struct subscription *subscription_load(struct store *store, int64_t id);
+bool subscription_save(struct store *store, const struct subscription *subscription,
+                       struct problem *problem);
