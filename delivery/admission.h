@@ -1,0 +1,25 @@
+/* Whether, and when, new events are let in: tenants' limits, disk space and load. Main thread. */
+#pragma once
+
+#include "delivery/operation.h"
+
+struct lane;
+
+struct admission *admission_new(struct engine *engine);
+void admission_free(struct admission *admission);
+
+/* At start, on the store that will be the writer's. */
+void admission_load(struct admission *admission, struct store *store);
+
+/* A limit with no count leaves the tenant to the gateway's default. */
+void admission_set_limit(struct admission *admission, const char *tenant, struct rate limit);
+
+/* Whether the gateway takes events at all just now. */
+bool admission_is_open(const struct admission *admission, struct problem *problem);
+
+/* Submits the operation that stores these events, or ends it with a 429 or 503. */
+void admission_submit(struct admission *admission, struct operation *operation,
+                      struct event *const *events, size_t count);
+
+/* A request of this lane's has ended. */
+void admission_note_sent(struct admission *admission, const struct lane *lane);

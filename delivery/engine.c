@@ -1,0 +1,196 @@
+#include "delivery/engine.h"
+
+#include "delivery/admission.h"
+#include "delivery/janitor.h"
+#include "delivery/lane.h"
+#include "delivery/push.h"
+#include "delivery/scheduler.h"
+#include "delivery/settle.h"
+#include "delivery/signing.h"
+#include "delivery/tasks.h"
+#include "delivery/watch.h"
+
+#include <string.h>
+
+struct loader {
+    struct engine *engine;
+    struct store *store;
+    bool damaged;
+};
+
+static void load_subscription(void *context, const struct resource *resource)
+{
+    struct loader *loader = context;
+    g_autoptr(subscription_t) subscription = subscription_decode(resource->document);
+    if (!subscription) {
+        loader->damaged = true;
+        return;
+    }
+    registry_put(loader->engine->registry, subscription);
+    lane_recover(lane_configure(loader->engine, subscription), loader->store);
+}
+
+static void load_receipt_key(struct engine *engine, struct store *store)
+{
+    struct resource resource = {RESOURCE_SETTINGS, .tenant = "", .name = "receipt key",
+                                .document = {(const char *)engine->receipt_key, KEY_SIZE}};
+    resource.id = store_find_resource(store, resource.kind, resource.tenant, resource.name);
+    g_autoptr(GBytes) stored = store_get_resource(store, resource.kind, resource.id);
+    if (span_of_bytes(stored).size == KEY_SIZE) {
+        memcpy(engine->receipt_key, span_of_bytes(stored).data, KEY_SIZE);
+        return;
+    }
+    random_bytes(engine->receipt_key, KEY_SIZE);
+    resource.id = store_new_id(store);
+    store_put_resource(store, &resource);
+}
+
+static bool load(struct engine *engine, struct store *store, struct problem *problem)
+{
+    struct loader loader = {engine, store, false};
+    store_begin(store);
+    load_receipt_key(engine, store);
+    store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
+                          &loader);
+    admission_load(engine->admission, store);
+    tasks_load(engine->tasks, store);
+    janitor_measure(engine->janitor, store);
+    if (!store_commit(store) || loader.damaged)
+        return problem_set(problem, 500, NULL,
+                           "The data in %s cannot be loaded; try postern check.",
+                           engine->options.folder);
+    /* The log may still hold secrets from before there was a key. */
+    if (engine->options.secret_key)
+        store_scrub(store);
+    return true;
+}
+
+static bool start_worker(struct engine *engine, struct worker **worker, enum store_role role,
+                         struct problem *problem)
+{
+    struct store *store =
+        store_open(engine->options.folder, role, engine->options.secret_key, problem);
+    if (store && role == STORE_WRITER && !load(engine, store, problem))
+        g_clear_pointer(&store, store_close);
+    if (store)
+        *worker = worker_start(engine->loop, store, role);
+    return store != NULL;
+}
+
+struct engine *engine_start(struct loop *loop, const struct engine_options *options,
+                            struct problem *problem)
+{
+    struct engine *engine = g_new(struct engine, 1);
+    *engine = (struct engine){loop, *options, .registry = registry_new()};
+    engine->lanes = g_hash_table_new(hash_id, g_int64_equal);
+    engine->watchers = g_hash_table_new_full(hash_id, g_int64_equal, NULL, g_free);
+    engine->pool = backlog_pool_new();
+    engine->scheduler = scheduler_new(loop, options->slots);
+    engine->settler = settler_new(engine);
+    engine->admission = admission_new(engine);
+    engine->janitor = janitor_new(engine);
+    engine->tasks = tasks_new(engine);
+
+    engine->transport =
+        transport_start(loop, &engine->options.transport, push_finish, NULL, problem);
+    if (engine->transport && start_worker(engine, &engine->writer, STORE_WRITER, problem) &&
+        start_worker(engine, &engine->reader, STORE_READER, problem) &&
+        start_worker(engine, &engine->searcher, STORE_READER, problem))
+        return engine;
+    engine_free(engine);
+    return NULL;
+}
+
+static void absorb_delivery(struct engine *engine, const struct change *change)
+{
+    struct lane *lane = lane_find(engine, change->delivery.subscription);
+    if (lane)
+        lane_note(lane, change);
+    if (change->finished) {
+        watch_notify(engine, change->delivery.event);
+        janitor_note_finished(engine->janitor);
+    }
+}
+
+void engine_absorb(struct engine *engine, const struct journal *journal)
+{
+    for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
+        const struct change *change = &g_array_index(journal->changes, struct change, i);
+        switch (change->kind) {
+        case CHANGE_DELIVERY:
+            absorb_delivery(engine, change);
+            break;
+        case CHANGE_SUBSCRIPTION:
+            registry_put(engine->registry, change->subscription);
+            lane_configure(engine, change->subscription);
+            break;
+        case CHANGE_SUBSCRIPTION_GONE:
+            registry_remove(engine->registry, change->id);
+            lane_remove(lane_find(engine, change->id));
+            break;
+        case CHANGE_TASK:
+            tasks_resume(engine->tasks, change->id);
+            break;
+        }
+    }
+}
+
+void engine_wind_down(struct engine *engine)
+{
+    engine->stopping = true;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, engine->lanes);
+    for (void *lane; g_hash_table_iter_next(&each, NULL, &lane);)
+        lane_wind_down(lane);
+    watch_end_all(engine);
+}
+
+bool engine_is_sending(const struct engine *engine)
+{
+    return scheduler_is_busy(engine->scheduler);
+}
+
+void engine_stop_sending(struct engine *engine)
+{
+    g_clear_pointer(&engine->transport, transport_stop);
+}
+
+bool engine_is_idle(const struct engine *engine)
+{
+    return settler_is_idle(engine->settler) && worker_is_idle(engine->writer) &&
+           worker_is_idle(engine->reader) && worker_is_idle(engine->searcher);
+}
+
+void engine_free(struct engine *engine)
+{
+    engine_stop_sending(engine);
+    GList *lanes = g_hash_table_get_values(engine->lanes);
+    for (GList *lane = lanes; lane; lane = lane->next)
+        lane_remove(lane->data);
+    g_list_free(lanes);
+
+    /* The writer closes last, so that it can fold the log into the database. */
+    g_clear_pointer(&engine->searcher, worker_stop);
+    g_clear_pointer(&engine->reader, worker_stop);
+    g_clear_pointer(&engine->writer, worker_stop);
+    tasks_free(engine->tasks);
+    janitor_free(engine->janitor);
+    admission_free(engine->admission);
+    settler_free(engine->settler);
+    scheduler_free(engine->scheduler);
+    backlog_pool_free(engine->pool);
+    g_hash_table_unref(engine->watchers);
+    g_hash_table_unref(engine->lanes);
+    registry_free(engine->registry);
+    g_free(engine);
+}
+
+void engine_completion_url(const struct engine *engine, const struct delivery *delivery,
+                           int attempt, GString *out)
+{
+    char text[RECEIPT_TEXT_SIZE];
+    struct receipt receipt = {delivery->event, delivery->subscription, attempt};
+    g_string_append(out, engine->options.public_url);
+    g_string_append(out, COMPLETION_PATH);
+    g_string_append(out, receipt_format(receipt, engine->receipt_key, text));
+}

@@ -1,0 +1,11 @@
+/* Storing producers' events, each at most once for its idempotency key. Writer's thread. */
+#pragma once
+
+#include "delivery/journal.h"
+
+/*
+ * Gives each event an id: a new one or, where `repeats` says so, that of the event it repeats.
+ * If one reuses a key for a different request, stores none, and sets `conflict` to its index.
+ */
+bool intake_publish(struct journal *journal, struct event *const *events, size_t count,
+                    bool *repeats, size_t *conflict, struct problem *problem);

@@ -1,0 +1,251 @@
+#include "delivery/journal.h"
+
+#include "core/crypto.h"
+#include "delivery/notice.h"
+#include "store/search.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* Past this, lanes are left to read the payloads of newly ready deliveries for themselves. */
+enum { LOADED_BYTES_MAX = 256 * 1024 };
+
+static void change_clear(void *item)
+{
+    struct change *change = item;
+    event_unref(change->event);
+    subscription_unref(change->subscription);
+}
+
+void journal_note(struct journal *journal, struct change change)
+{
+    if (!journal->changes) {
+        journal->changes = g_array_sized_new(FALSE, FALSE, sizeof change, 1);
+        g_array_set_clear_func(journal->changes, change_clear);
+    }
+    g_array_append_val(journal->changes, change);
+}
+
+void journal_clear(struct journal *journal)
+{
+    g_clear_pointer(&journal->changes, g_array_unref);
+}
+
+/* Stored, so the hash must never change. Two keys that collide merely wait for each other. */
+static int64_t chain_of(const struct event *event, const struct subscription *subscription)
+{
+    if (subscription->ordering == ORDERING_STRICT)
+        return 1;
+    if (subscription->ordering == ORDERING_NONE || !event->key)
+        return 0;
+    uint64_t tenant = XXH3_64bits(event->tenant, strlen(event->tenant));
+    return (int64_t)(XXH3_64bits_withSeed(event->key, strlen(event->key), tenant) >> 2) + 2;
+}
+
+/* The event that is first in the delivery's chain, or 0. */
+static int64_t chain_head(struct journal *journal, const struct delivery *delivery)
+{
+    struct place head = {QUEUE_CHAIN, delivery->chain, 0};
+    bool found = store_read_queue(journal->store, delivery->subscription, head, false, &head, 1);
+    return found && head.position == delivery->chain ? head.event : 0;
+}
+
+static void join_chain(struct journal *journal, struct delivery *delivery)
+{
+    if (lifecycle_must_join(delivery))
+        lifecycle_join(delivery, chain_head(journal, delivery));
+}
+
+static void note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
+                          struct event *at_hand)
+{
+    struct change change = {CHANGE_DELIVERY, *delivery, .finished = finished};
+    if (delivery->phase == PHASE_READY && at_hand) {
+        change.event = event_ref(at_hand);
+    } else if (delivery->phase == PHASE_READY && journal->loaded_bytes < LOADED_BYTES_MAX) {
+        change.event = store_get_event(journal->store, delivery->event, true);
+        journal->loaded_bytes +=
+            change.event ? sizeof *change.event + change.event->payload_size : 0;
+    }
+    journal_note(journal, change);
+}
+
+static void add_delivery(struct journal *journal, struct delivery *delivery, struct event *at_hand)
+{
+    /* What does not follow from the event alone needs a row of its own from the start. */
+    delivery->version = delivery->chain || delivery->unrouted;
+    join_chain(journal, delivery);
+    store_put_delivery(journal->store, NULL, delivery, &(struct remarks){0});
+    note_delivery(journal, delivery, false, at_hand);
+}
+
+void journal_publish(struct journal *journal, struct event *event, struct subscription *only)
+{
+    g_autoptr(GPtrArray) matched = only ? NULL : registry_route(journal->registry, event);
+    struct subscription **subscriptions = only ? &only : (struct subscription **)matched->pdata;
+    event->route_count = only ? 1 : matched->len;
+    event->routes = g_renew(int64_t, event->routes, event->route_count);
+    for (size_t i = 0; i < event->route_count; i++)
+        event->routes[i] = subscriptions[i]->id;
+    store_add_event(journal->store, event);
+
+    for (size_t i = 0; i < event->route_count; i++) {
+        struct delivery delivery = delivery_initial(event, subscriptions[i]->id);
+        delivery.chain = event->test ? 0 : chain_of(event, subscriptions[i]);
+        add_delivery(journal, &delivery, event);
+    }
+}
+
+/* What to record of the happening, given what it did. */
+static struct remarks remarks_of(const struct happening *happening, const struct delivery *after,
+                                 const struct transition *transition)
+{
+    struct remarks remarks = {.poll_url = happening->remarks.poll_url};
+    if (transition->decisive)
+        remarks = happening->remarks;
+    if (transition->reason)
+        remarks.error = transition->reason;
+
+    /* Progress is kept until there is more of it, but no longer than the attempt. */
+    bool working = delivery_state(after) == STATE_AWAITING;
+    if (!remarks.result.data && !working && (transition->decisive || transition->lapsed) &&
+        after->version > 1)
+        remarks.result = span_of_text("");
+    if (!remarks.error && transition->decisive && !working && after->version > 1)
+        remarks.error = "";
+    return remarks;
+}
+
+static void record_attempt(struct journal *journal, const struct happening *happening,
+                           const struct delivery *before, const struct delivery *after,
+                           const struct transition *transition)
+{
+    bool reported_failure = happening->input.kind == INPUT_REPORT && transition->decisive &&
+                            happening->input.outcome == OUTCOME_FAILED;
+    struct attempt attempt = {after->subscription, after->attempts, .started_ms = journal->now_ms};
+    if (happening->input.kind == INPUT_RESPONSE)
+        attempt = happening->attempt;
+    else if (transition->lapsed || reported_failure)
+        attempt.error = transition->lapsed ? transition->reason : happening->remarks.error;
+    else if (after->attempts == before->attempts)
+        return;
+    store_put_attempt(journal->store, after->event, &attempt);
+}
+
+static void release_next(struct journal *journal, const struct delivery *left)
+{
+    struct happening release = {chain_head(journal, left), left->subscription,
+                                .input.kind = INPUT_RELEASE};
+    if (release.event)
+        journal_apply(journal, &release, NULL);
+}
+
+static struct transition take_step(struct journal *journal, const struct happening *happening,
+                                   struct delivery *delivery)
+{
+    /* The deliveries of a deleted subscription are only waiting to be cancelled. */
+    static const struct subscription deleted = {
+        .retry = {SECOND_MS, 1, SECOND_MS, .max_age_ms = 0}};
+    g_autoptr(subscription_t) policy = registry_get(journal->registry, happening->subscription);
+    struct transition transition =
+        lifecycle_apply(delivery, &happening->input, policy ? policy : &deleted, journal->now_ms,
+                        random_fraction());
+    join_chain(journal, delivery);
+    return transition;
+}
+
+enum verdict journal_apply(struct journal *journal, const struct happening *happening,
+                           struct delivery *after)
+{
+    struct delivery before, delivery;
+    struct transition transition;
+
+    /* What was known is trusted only as far as the store takes a change made from it. */
+    for (const struct delivery *known = happening->known;; known = NULL) {
+        if (known)
+            before = *known;
+        else if (!store_get_delivery(journal->store, happening->event, happening->subscription,
+                                     &before))
+            return VERDICT_MISSING;
+        delivery = before;
+        transition = take_step(journal, happening, &delivery);
+        struct remarks remarks = remarks_of(happening, &delivery, &transition);
+        if ((transition.verdict == VERDICT_CHANGED &&
+             store_put_delivery(journal->store, &before, &delivery, &remarks)) ||
+            !known)
+            break;
+    }
+    record_attempt(journal, happening, &before, &delivery, &transition);
+    if (after)
+        *after = delivery;
+
+    bool finished = delivery_is_final(&delivery) && !delivery_is_final(&before);
+    if (transition.verdict == VERDICT_CHANGED || happening->known)
+        note_delivery(journal, &delivery, finished, NULL);
+    if (finished && before.chained && before.phase != PHASE_BLOCKED)
+        release_next(journal, &delivery);
+    if (finished && delivery.phase == PHASE_FAILED)
+        notice_delivery_failed(journal, &delivery);
+    return transition.verdict;
+}
+
+bool journal_replay(struct journal *journal, const struct event *event,
+                    const struct subscription *subscription, enum priority priority)
+{
+    struct happening replay = {
+        event->id,
+        subscription->id,
+        .input = {INPUT_REPLAY, .priority = priority, .chain = chain_of(event, subscription),
+                  .delay_ms = MAX(event->deliver_ms - journal->now_ms, 0)},
+    };
+    enum verdict verdict = journal_apply(journal, &replay, NULL);
+    if (verdict != VERDICT_MISSING)
+        return verdict == VERDICT_CHANGED;
+
+    struct delivery delivery = delivery_initial(event, subscription->id);
+    delivery.phase = PHASE_CANCELLED;
+    delivery.unrouted = true;
+    lifecycle_apply(&delivery, &replay.input, subscription, journal->now_ms, 0);
+    add_delivery(journal, &delivery, NULL);
+    return true;
+}
+
+void journal_cancel(struct journal *journal, const struct event *event, int64_t subscription,
+                    const char *reason)
+{
+    g_autoptr(GArray) deliveries = search_deliveries(journal->store, event);
+    for (guint i = 0; i < deliveries->len; i++) {
+        const struct delivery *delivery = &g_array_index(deliveries, struct delivery, i);
+        struct happening cancel = {event->id, delivery->subscription, .input.kind = INPUT_CANCEL,
+                                   .remarks.error = reason};
+        if (!delivery_is_final(delivery) && (!subscription || subscription == cancel.subscription))
+            journal_apply(journal, &cancel, NULL);
+    }
+}
+
+bool journal_save_subscription(struct journal *journal, struct subscription *subscription,
+                               struct problem *problem)
+{
+    if (!subscription_save(journal->store, subscription, problem))
+        return false;
+    journal_note(journal, (struct change){CHANGE_SUBSCRIPTION,
+                                          .subscription = subscription_ref(subscription)});
+    return true;
+}
+
+void journal_close(struct journal *journal)
+{
+    if (!journal->changes || !registry_wants_notices(journal->registry))
+        return;
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (guint i = 0; i < journal->changes->len; i++) {
+        const struct change *change = &g_array_index(journal->changes, struct change, i);
+        if (change->finished)
+            g_array_append_val(events, change->delivery.event);
+    }
+    g_array_sort(events, compare_ids);
+    const int64_t *ids = (const int64_t *)events->data;
+    for (guint i = 0; i < events->len; i++)
+        if (i == 0 || ids[i] != ids[i - 1])
+            notice_event_finished(journal, ids[i]);
+}

@@ -1,0 +1,68 @@
+/*
+ * Every change to events, deliveries and subscriptions is made here, on the writer's thread,
+ * inside its transaction. The journal lists what changed, for the main thread to act on once the
+ * transaction has committed.
+ */
+#pragma once
+
+#include "delivery/lifecycle.h"
+#include "subscriptions/registry.h"
+
+enum change_kind {
+    CHANGE_DELIVERY,
+    CHANGE_SUBSCRIPTION,
+    CHANGE_SUBSCRIPTION_GONE,
+    CHANGE_TASK, /* one has been started */
+};
+
+struct change {
+    enum change_kind kind;
+    struct delivery delivery;
+    bool finished;       /* the delivery has just become final */
+    struct event *event; /* with its payload, if the delivery is ready and that was at hand */
+    struct subscription *subscription;
+    int64_t id; /* of what is gone, or of the task */
+};
+
+struct journal {
+    struct store *store;
+    struct registry *registry;
+    int64_t now_ms;
+    GArray *changes;     /* NULL until there is one */
+    size_t loaded_bytes; /* of payloads read for `changes` */
+};
+
+/* Something that happens to one delivery. */
+struct happening {
+    int64_t event;
+    int64_t subscription;
+    const struct delivery *known; /* the delivery as last seen, which saves a read; or NULL */
+    struct input input;
+    struct remarks remarks;
+    struct attempt attempt; /* for a response */
+};
+
+/* Stores the event with a delivery for each subscription that wants it, or only for `only`. */
+void journal_publish(struct journal *journal, struct event *event, struct subscription *only);
+
+/* Takes a delivery through its lifecycle, and leaves the result in `after` if that is given. */
+enum verdict journal_apply(struct journal *journal, const struct happening *happening,
+                           struct delivery *after);
+
+/* Sends the event to the subscription again, or for the first time. True if anything changed. */
+bool journal_replay(struct journal *journal, const struct event *event,
+                    const struct subscription *subscription, enum priority priority);
+
+/* Cancels the event's unfinished deliveries, or only the one to `subscription`. */
+void journal_cancel(struct journal *journal, const struct event *event, int64_t subscription,
+                    const char *reason);
+
+bool journal_save_subscription(struct journal *journal, struct subscription *subscription,
+                               struct problem *problem);
+
+void journal_note(struct journal *journal, struct change change);
+
+/* Ends an operation's changes, with the notices that are about whole events. */
+void journal_close(struct journal *journal);
+
+void journal_clear(struct journal *journal);

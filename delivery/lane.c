@@ -1,0 +1,191 @@
+#include "delivery/lane.h"
+
+#include "delivery/pull.h"
+#include "delivery/push.h"
+#include "delivery/settle.h"
+#include "delivery/timers.h"
+
+enum { BUSY_MAX = 8192, SWEEP_ROOM = 512 };
+
+struct lane *lane_find(const struct engine *engine, int64_t subscription)
+{
+    return g_hash_table_lookup(engine->lanes, &subscription);
+}
+
+void lane_set_room(struct lane *lane, unsigned room, unsigned floor)
+{
+    lane->backlog.room = room;
+    lane->backlog.floor = floor;
+    backlog_balance(lane);
+}
+
+void lane_take(struct ticket *ticket)
+{
+    backlog_take(ticket);
+    ticket->lane->busy++;
+}
+
+void lane_abandon(struct ticket *ticket, const char *reason)
+{
+    lane_take(ticket);
+    bool poll = ticket->poll_url;
+    settle(ticket,
+           (struct happening){.input.kind = poll ? INPUT_NO_NEWS : INPUT_ABANDON,
+                              .remarks.error = reason},
+           NULL);
+}
+
+struct ticket *lane_next(struct lane *lane)
+{
+    for (struct ticket *ticket; (ticket = backlog_next(lane));) {
+        int64_t expires_ms = ticket->poll_url ? 0 : ticket->delivery.expires_ms;
+        if (!expires_ms || expires_ms > clock_wall_ms())
+            return ticket;
+        lane_abandon(ticket, NULL);
+    }
+    return NULL;
+}
+
+int64_t lane_pace_wait_ms(const struct lane *lane)
+{
+    struct rate limit = lane->subscription->rate_limit;
+    if (!limit.count)
+        return 0;
+    /* Timers are late by a millisecond or so, which a fast rate must be let to make up. */
+    int64_t slack_ms = limit.period_ms / limit.count < 50 ? 4 : 0;
+    return pace_wait_ms(&lane->pace, slack_ms, clock_steady_us());
+}
+
+static bool fail_next(struct lane *lane)
+{
+    lane_set_room(lane, SWEEP_ROOM, 1);
+    struct ticket *ticket = lane_next(lane);
+    if (ticket)
+        lane_abandon(ticket, "the subscription is disabled");
+    return ticket != NULL;
+}
+
+static bool take_turn(struct seat *seat)
+{
+    struct lane *lane = OWNER(seat, struct lane, seat);
+    const struct subscription *subscription = lane->subscription;
+    if (lane->removed || lane->engine->stopping || subscription->state == SUBSCRIPTION_PAUSED) {
+        lane_set_room(lane, 0, 0);
+        return false;
+    }
+    /* What cannot be recorded would only be sent again. */
+    if (settler_is_stalled(lane->engine->settler)) {
+        lane_wake_after(lane, SECOND_MS);
+        return false;
+    }
+    if (lane->busy >= BUSY_MAX)
+        return false;
+    if (subscription->state == SUBSCRIPTION_DISABLED)
+        return fail_next(lane);
+    return subscription_is_pull(subscription) ? pull_advance(lane) : push_advance(lane);
+}
+
+static void on_wake(struct timer *timer)
+{
+    seat_wake(&OWNER(timer, struct lane, wake)->seat);
+}
+
+void lane_wake_after(struct lane *lane, int64_t delay_ms)
+{
+    if (delay_ms <= 0)
+        seat_wake(&lane->seat);
+    else
+        timer_after(lane->engine->loop, &lane->wake, delay_ms);
+}
+
+static struct lane *lane_new(struct engine *engine, const struct subscription *subscription)
+{
+    struct lane *lane = g_new0(struct lane, 1);
+    lane->engine = engine;
+    lane->seat.take_turn = take_turn;
+    lane->wake.fire = on_wake;
+    lane->timer_ms = NEVER;
+    backlog_init(&lane->backlog);
+    seat_join(&lane->seat, engine->scheduler, subscription->tenant);
+    return lane;
+}
+
+struct lane *lane_configure(struct engine *engine, struct subscription *subscription)
+{
+    struct lane *lane = lane_find(engine, subscription->id);
+    if (!lane)
+        lane = lane_new(engine, subscription);
+    g_autoptr(subscription_t) before = lane->subscription;
+    lane->subscription = subscription_ref(subscription);
+    g_hash_table_replace(engine->lanes, &subscription->id, lane);
+
+    if (!before || before->state != subscription->state ||
+        g_strcmp0(before->target.written, subscription->target.written) != 0)
+        health_reset(&lane->health, subscription);
+    if (before && (before->rate_limit.count != subscription->rate_limit.count ||
+                   before->rate_limit.period_ms != subscription->rate_limit.period_ms))
+        lane->pace = (struct pace){0};
+    lane->halted = engine->stopping || subscription->state != SUBSCRIPTION_ACTIVE;
+    pull_configure(lane);
+    seat_unpark(&lane->seat);
+    return lane;
+}
+
+void lane_recover(struct lane *lane, struct store *store)
+{
+    for (enum queue queue = 0; queue <= QUEUE_TIMER; queue++) {
+        struct place first = {.queue = queue};
+        if (!store_read_queue(store, lane->subscription->id, first, false, &first, 1))
+            continue;
+        if (queue == QUEUE_TIMER)
+            timers_note(lane, first.position);
+        else
+            lane->backlog.queues[queue].horizon = first.event;
+    }
+}
+
+void lane_note(struct lane *lane, const struct change *change)
+{
+    backlog_note(lane, &change->delivery, change->event);
+    timers_note(lane, delivery_timer_ms(&change->delivery));
+    if (delivery_work_queue(&change->delivery) != QUEUE_COUNT)
+        seat_wake(&lane->seat);
+}
+
+void lane_wind_down(struct lane *lane)
+{
+    lane->halted = true;
+    pull_dismiss(lane);
+}
+
+static void free_if_done(struct lane *lane)
+{
+    if (!lane->removed || lane->busy)
+        return;
+    timer_stop(&lane->wake);
+    timer_stop(&lane->timer);
+    timer_stop(&lane->idle);
+    seat_leave(&lane->seat);
+    subscription_unref(lane->subscription);
+    g_free(lane);
+}
+
+void lane_release(struct ticket *ticket)
+{
+    struct lane *lane = ticket->lane;
+    ticket_free(ticket);
+    if (lane->busy-- >= BUSY_MAX)
+        seat_wake(&lane->seat);
+    free_if_done(lane);
+}
+
+void lane_remove(struct lane *lane)
+{
+    if (!lane)
+        return;
+    g_hash_table_remove(lane->engine->lanes, &lane->subscription->id);
+    lane->removed = true;
+    lane_wind_down(lane);
+    lane_set_room(lane, 0, 0);
+    free_if_done(lane);
+}

@@ -1,0 +1,65 @@
+/* A lane works through one subscription's deliveries, by push or by pull. Main thread. */
+#pragma once
+
+#include "delivery/backlog.h"
+#include "delivery/health.h"
+#include "delivery/scheduler.h"
+
+struct lane {
+    struct engine *engine;
+    struct subscription *subscription;
+    struct seat seat;
+    struct backlog backlog;
+    struct pace pace;
+    struct timer wake;
+    unsigned busy; /* tickets taken and not yet settled */
+    bool removed;  /* it lives on only until those are */
+
+    /* The store's timer queue; see timers.h */
+    struct timer timer;
+    int64_t timer_ms;
+    bool timer_running;
+
+    /* Push */
+    struct health health;
+    GQueue flights;
+    atomic_bool halted;
+    bool choosing_probe;
+    bool probe_newest;
+
+    /* Pull */
+    GQueue consumers;
+    int64_t pulled_ms; /* by the steady clock */
+    struct timer idle;
+};
+
+/* NULL if there is no such subscription. */
+struct lane *lane_find(const struct engine *engine, int64_t subscription);
+
+/* Makes the subscription's lane, or gives it the new settings. */
+struct lane *lane_configure(struct engine *engine, struct subscription *subscription);
+
+/* At start, on the store that will be the writer's: finds what the lane still owes. */
+void lane_recover(struct lane *lane, struct store *store);
+
+void lane_note(struct lane *lane, const struct change *change);
+void lane_wake_after(struct lane *lane, int64_t delay_ms);
+
+/* Says how much its backlog may hold, and has it act on that. */
+void lane_set_room(struct lane *lane, unsigned room, unsigned floor);
+
+/* How long the rate limit holds back its next delivery. */
+int64_t lane_pace_wait_ms(const struct lane *lane);
+
+/* Takes the ticket out of the backlog; lane_release ends it once it is settled. */
+void lane_take(struct ticket *ticket);
+void lane_release(struct ticket *ticket);
+
+/* Fails the ticket's delivery without an attempt. `reason` must be a constant. */
+void lane_abandon(struct ticket *ticket, const char *reason);
+
+/* The next ticket, after abandoning those whose ttl has passed. */
+struct ticket *lane_next(struct lane *lane);
+
+void lane_wind_down(struct lane *lane);
+void lane_remove(struct lane *lane);

@@ -1,0 +1,107 @@
+#include "delivery/notice.h"
+
+#include "core/emit.h"
+#include "delivery/view.h"
+#include "store/search.h"
+
+static bool is_wanted(struct journal *journal, const char *tenant, const char *type)
+{
+    g_autoptr(GPtrArray) matched = registry_match(journal->registry, tenant, type);
+    return matched->len > 0;
+}
+
+/* Takes the payload, an object that is still open. */
+static void publish(struct journal *journal, const char *tenant, const char *type, const char *key,
+                    int hops, GString *payload)
+{
+    emit_close(payload, '}');
+    g_autoptr(event_t) notice = event_new();
+    notice->created_ms = journal->now_ms;
+    notice->hops = hops;
+    notice->tenant = g_strdup(tenant);
+    notice->type = g_strdup(type);
+    notice->key = g_strdup(key);
+    notice->content_type = g_strdup("application/json");
+    notice->payload_size = payload->len;
+    notice->payload = g_string_free(payload, FALSE);
+    journal_publish(journal, notice, NULL);
+}
+
+static GString *begin_payload(const char *type)
+{
+    GString *payload = g_string_new("{");
+    emit_text(payload, "type", type);
+    return payload;
+}
+
+/* The event, unless no notice could come of it. */
+static struct event *subject_event(struct journal *journal, int64_t id)
+{
+    g_autoptr(event_t) event = registry_wants_notices(journal->registry)
+                                   ? store_get_event(journal->store, id, false)
+                                   : NULL;
+    return event && !event_is_own(event) ? g_steal_pointer(&event) : NULL;
+}
+
+static void publish_about(struct journal *journal, const struct event *event, const char *type,
+                          GString *payload)
+{
+    char id[ID_TEXT_SIZE];
+    publish(journal, event->tenant, type, id_format(ID_EVENT, event->id, id), event->hops, payload);
+}
+
+void notice_delivery_failed(struct journal *journal, const struct delivery *delivery)
+{
+    const char *type = OWN_TYPE_PREFIX "delivery.failed";
+    g_autoptr(event_t) event = subject_event(journal, delivery->event);
+    if (!event || !is_wanted(journal, event->tenant, type))
+        return;
+    GString *payload = begin_payload(type);
+    emit_open(payload, "event", '{');
+    view_event_head(payload, event);
+    emit_close(payload, '}');
+    view_delivery(payload, "delivery", journal->store, event, delivery->subscription);
+    publish_about(journal, event, type, payload);
+}
+
+void notice_event_finished(struct journal *journal, int64_t id)
+{
+    const char *completed = OWN_TYPE_PREFIX "event.completed";
+    const char *failed = OWN_TYPE_PREFIX "event.failed";
+    g_autoptr(event_t) event = subject_event(journal, id);
+    if (!event || (!is_wanted(journal, event->tenant, completed) &&
+                   !is_wanted(journal, event->tenant, failed)))
+        return;
+
+    enum state state = search_event_state(journal->store, event, journal->now_ms);
+    const char *type = state == STATE_COMPLETED ? completed : failed;
+    if ((state != STATE_COMPLETED && state != STATE_FAILED) ||
+        !is_wanted(journal, event->tenant, type))
+        return;
+    GString *payload = begin_payload(type);
+    view_stored_event(payload, "event", journal->store, event);
+    publish_about(journal, event, type, payload);
+}
+
+void notice_subscription(struct journal *journal, const struct subscription *subscription,
+                         const char *what, const char *reason)
+{
+    g_autofree char *type = g_strconcat(OWN_TYPE_PREFIX "subscription.", what, NULL);
+    if (!is_wanted(journal, subscription->tenant, type))
+        return;
+
+    /* Not the URL: its path may be the secret. */
+    GString *payload = begin_payload(type);
+    emit_open(payload, "subscription", '{');
+    emit_id(payload, "id", ID_SUBSCRIPTION, subscription->id);
+    emit_text(payload, "tenant", subscription->tenant);
+    emit_text(payload, "name", subscription->name);
+    emit_text(payload, "state", subscription_state_names[subscription->state]);
+    emit_time(payload, "failing_since", subscription->failing_since_ms);
+    emit_close(payload, '}');
+    emit_text(payload, "reason", reason);
+
+    char id[ID_TEXT_SIZE];
+    publish(journal, subscription->tenant, type, id_format(ID_SUBSCRIPTION, subscription->id, id),
+            0, payload);
+}

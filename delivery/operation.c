@@ -1,0 +1,95 @@
+#include "delivery/operation.h"
+
+static void run(struct job *job, struct store *store)
+{
+    struct operation *operation = OWNER(job, struct operation, job);
+    operation->journal.store = store;
+    operation->journal.now_ms = clock_wall_ms();
+    operation->kind->run(operation);
+    journal_close(&operation->journal);
+}
+
+static void after(struct job *job, struct store *store G_GNUC_UNUSED)
+{
+    struct operation *operation = OWNER(job, struct operation, job);
+    operation->kind->after(operation);
+}
+
+static void end(struct operation *operation)
+{
+    if (operation->reply)
+        operation->reply(operation->caller, &operation->answer);
+    else
+        answer_clear(&operation->answer);
+    if (operation->kind->clear)
+        operation->kind->clear(operation);
+    journal_clear(&operation->journal);
+    g_free(operation);
+}
+
+static void done(struct job *job, bool committed)
+{
+    struct operation *operation = OWNER(job, struct operation, job);
+    if (!committed) {
+        answer_clear(&operation->answer);
+        problem_busy(&operation->answer.problem,
+                     "The database could not do this, and nothing was changed. The disk may be "
+                     "full; the gateway's log has the cause.");
+    }
+    if (operation->kind->done)
+        operation->kind->done(operation, committed);
+    if (committed)
+        engine_absorb(operation->engine, &operation->journal);
+    end(operation);
+}
+
+void *operation_new(struct engine *engine, const struct operation_kind *kind, answer_handler *reply,
+                    void *caller)
+{
+    struct operation *operation = g_malloc0(kind->size);
+    operation->job = (struct job){run, kind->after ? after : NULL, done,
+                                  .background = kind->place == ON_WRITER_BACKGROUND};
+    operation->kind = kind;
+    operation->engine = engine;
+    operation->journal.registry = engine->registry;
+    operation->reply = reply;
+    operation->caller = caller;
+    return operation;
+}
+
+void operation_submit(struct operation *operation)
+{
+    const struct engine *engine = operation->engine;
+    struct worker *const workers[] = {
+        [ON_WRITER] = engine->writer,
+        [ON_WRITER_BACKGROUND] = engine->writer,
+        [ON_READER] = engine->reader,
+        [ON_SEARCHER] = engine->searcher,
+    };
+    worker_submit(workers[operation->kind->place], &operation->job);
+}
+
+void operation_submit_if(struct operation *operation, bool valid)
+{
+    if (valid)
+        operation_submit(operation);
+    else
+        end(operation);
+}
+
+struct event *operation_event(struct operation *operation, int64_t id, bool with_payload)
+{
+    struct event *event = store_get_event(operation->journal.store, id, with_payload);
+    if (!event)
+        problem_set(&operation->answer.problem, 404, NULL,
+                    "There is no such event. It may be past retention.");
+    return event;
+}
+
+struct subscription *operation_subscription(struct operation *operation, int64_t id)
+{
+    struct subscription *subscription = subscription_load(operation->journal.store, id);
+    if (!subscription)
+        problem_set(&operation->answer.problem, 404, NULL, NO_SUCH_SUBSCRIPTION);
+    return subscription;
+}

@@ -1,0 +1,56 @@
+/*
+ * One piece of work on the store, begun and ended on the main thread. It is the first member of a
+ * struct that holds its arguments, and is freed, with that struct, when it ends.
+ */
+#pragma once
+
+#include "delivery/engine.h"
+
+#define NO_SUCH_SUBSCRIPTION "There is no such subscription."
+
+struct operation;
+
+struct operation_kind {
+    size_t size; /* of the struct that it heads */
+    enum {
+        ON_WRITER,
+        ON_WRITER_BACKGROUND, /* gives way to publishing */
+        ON_READER,
+        ON_SEARCHER,
+    } place;
+
+    /* On the worker's thread. It works through the journal, and may fill in the answer. */
+    void (*run)(struct operation *operation);
+
+    /* The rest are optional. This one runs on the worker's thread, after a commit. */
+    void (*after)(struct operation *operation);
+
+    /* On the main thread, before the engine absorbs the journal and the caller gets the answer. */
+    void (*done)(struct operation *operation, bool committed);
+
+    /* Frees what the arguments point to. */
+    void (*clear)(struct operation *operation);
+};
+
+struct operation {
+    struct job job;
+    const struct operation_kind *kind;
+    struct engine *engine; /* on a worker's thread, only its options and key may be read */
+    struct journal journal;
+    struct answer answer;
+    answer_handler *reply; /* may be NULL */
+    void *caller;
+};
+
+/* Returns the struct, zeroed but for its head. */
+void *operation_new(struct engine *engine, const struct operation_kind *kind, answer_handler *reply,
+                    void *caller);
+
+void operation_submit(struct operation *operation);
+
+/* Submits it if its arguments were `valid`; if not, ends it with the problem in its answer. */
+void operation_submit_if(struct operation *operation, bool valid);
+
+/* These set a 404 unless there is such a thing. The caller drops the reference. */
+struct event *operation_event(struct operation *operation, int64_t id, bool with_payload);
+struct subscription *operation_subscription(struct operation *operation, int64_t id);

@@ -1,0 +1,204 @@
+#include "delivery/pull.h"
+
+#include "core/emit.h"
+#include "delivery/manage.h"
+#include "delivery/operation.h"
+#include "delivery/view.h"
+
+enum {
+    ANSWER_BYTES_MAX = 4 * MIB,
+    ROOM = 2 * PULL_MAX + 48,
+    WARM_MS = 10 * 1000, /* how long after a pull the lane still reads ahead */
+    GRACE_MS = 2,
+    GRACES_MAX = 1000,
+};
+
+struct consumer {
+    struct lane *lane;
+    struct pull_request request;
+    struct timer deadline;
+    int graces;
+    GList link;
+};
+
+struct lease {
+    struct operation operation;
+    GQueue tickets;
+    int64_t lease_ms;
+};
+
+static void consumer_free(struct consumer *consumer)
+{
+    pull_touch(consumer->lane);
+    queue_remove(&consumer->lane->consumers, &consumer->link);
+    timer_stop(&consumer->deadline);
+    g_free(consumer);
+}
+
+static void consumer_dismiss(struct consumer *consumer)
+{
+    struct answer answer = {0};
+    g_string_append(answer_start(&answer, 200), "{\"data\":[]}");
+    consumer->request.reply(consumer->request.caller, &answer);
+    consumer_free(consumer);
+}
+
+void pull_dismiss(struct lane *lane)
+{
+    while (lane->consumers.head)
+        consumer_dismiss(lane->consumers.head->data);
+}
+
+static void on_deadline(struct timer *timer)
+{
+    /* "Nothing" must not be the answer only because the queue has not been read yet. */
+    struct consumer *consumer = OWNER(timer, struct consumer, deadline);
+    const struct lane *lane = consumer->lane;
+    if ((backlog_is_reading(&lane->backlog) || seat_awaits_turn(&lane->seat)) &&
+        consumer->graces++ < GRACES_MAX)
+        timer_after(lane->engine->loop, timer, GRACE_MS);
+    else
+        consumer_dismiss(consumer);
+}
+
+void pull_enqueue(struct lane *lane, const struct pull_request *request)
+{
+    struct consumer *consumer = g_new(struct consumer, 1);
+    *consumer = (struct consumer){lane, *request, .deadline.fire = on_deadline};
+    queue_push(&lane->consumers, &consumer->link, consumer);
+    timer_after(lane->engine->loop, &consumer->deadline,
+                lane->engine->stopping ? 0 : request->wait_ms);
+    seat_wake(&lane->seat);
+}
+
+static void write_leased(const struct engine *engine, const struct ticket *ticket,
+                         const struct delivery *leased, GString *out)
+{
+    emit_open(out, NULL, '{');
+    emit_open(out, "event", '{');
+    view_event_head(out, ticket->event);
+    view_payload(out, ticket->event);
+    emit_close(out, '}');
+    emit_integer(out, "attempt", leased->attempts);
+    emit_time(out, "deadline", leased->deadline_ms);
+    /* The public URL was checked to need no escaping. */
+    emit_open(out, "completion_url", '"');
+    engine_completion_url(engine, leased, leased->attempts, out);
+    emit_close(out, '"');
+    emit_close(out, '}');
+}
+
+static void lease_run(struct operation *operation)
+{
+    struct lease *lease = (struct lease *)operation;
+    GString *out = answer_start(&operation->answer, 200);
+    emit_list_open(out);
+    for (const GList *link = lease->tickets.head; link; link = link->next) {
+        const struct ticket *ticket = link->data;
+        struct happening happening = {ticket->delivery.event, ticket->delivery.subscription,
+                                      &ticket->delivery,
+                                      .input = {INPUT_LEASE, .delay_ms = lease->lease_ms}};
+        struct delivery leased;
+        if (journal_apply(&operation->journal, &happening, &leased) == VERDICT_CHANGED)
+            write_leased(operation->engine, ticket, &leased, out);
+    }
+    g_string_append(out, "]}");
+}
+
+static void lease_done(struct operation *operation, bool committed)
+{
+    struct lease *lease = (struct lease *)operation;
+    for (GList *link; (link = g_queue_pop_head_link(&lease->tickets)); g_list_free_1(link)) {
+        struct ticket *ticket = link->data;
+        struct change unchanged = {CHANGE_DELIVERY, .delivery = ticket->delivery};
+        lane_release(ticket);
+        struct lane *lane =
+            committed ? NULL : lane_find(operation->engine, unchanged.delivery.subscription);
+        if (lane)
+            lane_note(lane, &unchanged);
+    }
+}
+
+static void serve(struct consumer *consumer)
+{
+    static const struct operation_kind kind = {sizeof(struct lease), ON_WRITER, lease_run,
+                                               .done = lease_done};
+    struct lane *lane = consumer->lane;
+    const struct pull_request *request = &consumer->request;
+    struct lease *lease = operation_new(lane->engine, &kind, request->reply, request->caller);
+    lease->lease_ms =
+        request->lease_ms ? request->lease_ms : lane->subscription->completion_timeout_ms;
+
+    size_t bytes = 0;
+    for (struct ticket *ticket; lease->tickets.length < request->max && bytes < ANSWER_BYTES_MAX &&
+                                !lane_pace_wait_ms(lane) && (ticket = lane_next(lane));) {
+        if (ticket->poll_url) {
+            lane_abandon(ticket, NULL);
+            continue;
+        }
+        lane_take(ticket);
+        g_queue_push_tail(&lease->tickets, ticket);
+        bytes += ticket->event->payload_size;
+        pace_spend(&lane->pace, lane->subscription->rate_limit, 1, clock_steady_us());
+    }
+    consumer_free(consumer);
+    operation_submit(&lease->operation);
+}
+
+bool pull_advance(struct lane *lane)
+{
+    struct consumer *consumer = g_queue_peek_head(&lane->consumers);
+    int64_t warm_ms = lane->pulled_ms + WARM_MS - clock_steady_ms();
+    lane_set_room(lane, consumer || warm_ms > 0 ? ROOM : 0, consumer != NULL);
+    if (!consumer) {
+        if (warm_ms > 0 && !lane->wake.place)
+            lane_wake_after(lane, warm_ms);
+        return false;
+    }
+
+    bool more_coming = backlog_is_reading(&lane->backlog) &&
+                       backlog_count(&lane->backlog) < (size_t)consumer->request.max;
+    if (more_coming || !lane_next(lane))
+        return false;
+    int64_t wait_ms = lane_pace_wait_ms(lane);
+    if (wait_ms) {
+        lane_wake_after(lane, wait_ms);
+        return false;
+    }
+    if (consumer->request.is_gone(consumer->request.caller))
+        consumer_dismiss(consumer);
+    else
+        serve(consumer);
+    return true;
+}
+
+void pull_touch(struct lane *lane)
+{
+    lane->pulled_ms = clock_steady_ms();
+}
+
+static void on_idle(struct timer *timer)
+{
+    struct lane *lane = OWNER(timer, struct lane, idle);
+    int64_t limit_ms = lane->subscription->delete_after_idle_ms;
+    int64_t left_ms =
+        lane->consumers.head ? limit_ms : lane->pulled_ms + limit_ms - clock_steady_ms();
+    if (lane->removed || lane->engine->stopping)
+        return;
+    if (left_ms <= 0)
+        manage_delete(lane->engine, lane->subscription->id, NULL, NULL);
+    timer_after(lane->engine->loop, timer, left_ms > 0 ? left_ms : SECOND_MS);
+}
+
+void pull_configure(struct lane *lane)
+{
+    const struct subscription *subscription = lane->subscription;
+    pull_touch(lane);
+    lane->idle.fire = on_idle;
+    if (subscription->delete_after_idle_ms && subscription->state != SUBSCRIPTION_PAUSED)
+        timer_after(lane->engine->loop, &lane->idle, subscription->delete_after_idle_ms);
+    else
+        timer_stop(&lane->idle);
+    if (!subscription_is_pull(subscription))
+        pull_dismiss(lane);
+}

@@ -1,0 +1,121 @@
+#include "delivery/settle.h"
+
+#include "delivery/lane.h"
+#include "delivery/operation.h"
+
+enum { RETRY_MS = 500 };
+
+struct settlement {
+    struct ticket *ticket;
+    struct happening happening;
+    struct transfer *transfer;
+};
+
+struct settler {
+    struct engine *engine;
+    GArray *waiting;
+    struct chore flush;
+    struct timer retry;
+    bool stalled;
+};
+
+struct batch {
+    struct operation operation;
+    GArray *settlements;
+};
+
+static GArray *settlements_new(void)
+{
+    return g_array_sized_new(FALSE, FALSE, sizeof(struct settlement), 16);
+}
+
+static void batch_run(struct operation *operation)
+{
+    const GArray *settlements = ((struct batch *)operation)->settlements;
+    for (guint i = 0; i < settlements->len; i++)
+        journal_apply(&operation->journal,
+                      &g_array_index(settlements, struct settlement, i).happening, NULL);
+}
+
+static void batch_done(struct operation *operation, bool committed)
+{
+    struct settler *settler = operation->engine->settler;
+    g_autoptr(GArray) settlements = ((struct batch *)operation)->settlements;
+    settler->stalled = !committed && !operation->engine->stopping;
+    if (settler->stalled) {
+        g_array_prepend_vals(settler->waiting, settlements->data, settlements->len);
+        timer_after(operation->engine->loop, &settler->retry, RETRY_MS);
+        return;
+    }
+    for (guint i = 0; i < settlements->len; i++) {
+        struct settlement *settlement = &g_array_index(settlements, struct settlement, i);
+        if (settlement->transfer)
+            transfer_clear(settlement->transfer);
+        g_free(settlement->transfer);
+        lane_release(settlement->ticket);
+    }
+}
+
+static void submit(struct settler *settler)
+{
+    static const struct operation_kind kind = {sizeof(struct batch), ON_WRITER, batch_run,
+                                               .done = batch_done};
+    if (settler->waiting->len == 0)
+        return;
+    struct batch *batch = operation_new(settler->engine, &kind, NULL, NULL);
+    batch->settlements = settler->waiting;
+    settler->waiting = settlements_new();
+    operation_submit(&batch->operation);
+}
+
+static void on_flush(struct chore *chore)
+{
+    struct settler *settler = OWNER(chore, struct settler, flush);
+    if (!settler->retry.place)
+        submit(settler);
+}
+
+static void on_retry(struct timer *timer)
+{
+    submit(OWNER(timer, struct settler, retry));
+}
+
+void settle(struct ticket *ticket, struct happening happening, struct transfer *transfer)
+{
+    struct settler *settler = ticket->lane->engine->settler;
+    happening.event = ticket->delivery.event;
+    happening.subscription = ticket->delivery.subscription;
+    happening.known = &ticket->delivery;
+    struct settlement settlement = {ticket, happening, transfer};
+    g_array_append_val(settler->waiting, settlement);
+    chore_queue(settler->engine->loop, &settler->flush);
+
+    g_clear_pointer(&ticket->event, event_unref);
+    if (transfer)
+        g_clear_pointer(&transfer->event, event_unref);
+}
+
+struct settler *settler_new(struct engine *engine)
+{
+    struct settler *settler = g_new(struct settler, 1);
+    *settler =
+        (struct settler){engine, settlements_new(), .flush.run = on_flush, .retry.fire = on_retry};
+    return settler;
+}
+
+void settler_free(struct settler *settler)
+{
+    timer_stop(&settler->retry);
+    g_array_unref(settler->waiting);
+    g_free(settler);
+}
+
+bool settler_is_stalled(const struct settler *settler)
+{
+    return settler->stalled;
+}
+
+bool settler_is_idle(const struct settler *settler)
+{
+    return settler->waiting->len == 0;
+}

@@ -1,0 +1,211 @@
+#include "delivery/transport/courier.h"
+
+#include "delivery/transport/exchange.h"
+#include "delivery/transport/pools.h"
+
+enum { SPARE_TRIPS_MAX = 512 };
+
+struct courier {
+    const struct transport_options *options;
+    pthread_t thread;
+    struct loop *loop;
+    struct mailbox *inbox;
+    struct resolver *resolver;
+    struct pools *pools;
+    GQueue trips;
+    GQueue spare_trips; /* kept for their libcurl handles */
+
+    struct mailbox *finished;
+    GQueue outgoing;
+    struct chore flush;
+    struct transfer stop; /* posted to say that no more will come */
+};
+
+/* A transfer on its way. */
+struct trip {
+    struct courier *courier;
+    struct exchange exchange;
+    int64_t started_steady_ms;
+    struct lookup lookup;
+    struct timer lookup_deadline;
+    bool in_pool;
+    GList link;
+};
+
+static unsigned affinity_of(const struct trip *trip)
+{
+    /* The low bits chose the courier. */
+    return hash_id(&trip->exchange.transfer->subscription->id) >> 16;
+}
+
+static void trip_free(struct trip *trip)
+{
+    curl_easy_cleanup(trip->exchange.handle);
+    g_free(trip);
+}
+
+static void trip_end(struct trip *trip)
+{
+    struct courier *courier = trip->courier;
+    struct transfer *transfer = trip->exchange.transfer;
+    transfer->duration_ms = clock_steady_ms() - trip->started_steady_ms;
+    queue_push(&courier->outgoing, &transfer->link, transfer);
+    chore_queue(courier->loop, &courier->flush);
+
+    lookup_cancel(&trip->lookup);
+    timer_stop(&trip->lookup_deadline);
+    trip->in_pool = false;
+    queue_remove(&courier->trips, &trip->link);
+    if (courier->spare_trips.length < SPARE_TRIPS_MAX) {
+        /* At the front, so that the handles in use stay in the processor's cache. */
+        trip->link.data = trip;
+        g_queue_push_head_link(&courier->spare_trips, &trip->link);
+    } else {
+        trip_free(trip);
+    }
+}
+
+static void trip_fail(struct trip *trip, const char *error)
+{
+    trip->exchange.transfer->error = g_strdup(error);
+    trip_end(trip);
+}
+
+static void on_handle_finished(CURL *handle, CURLcode code)
+{
+    char *trip = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &trip);
+    exchange_finish(&((struct trip *)trip)->exchange, code);
+    trip_end((struct trip *)trip);
+}
+
+static int64_t time_left_ms(const struct trip *trip)
+{
+    return trip->started_steady_ms + trip->exchange.transfer->subscription->timeout_ms -
+           clock_steady_ms();
+}
+
+static void trip_dial(struct trip *trip, const struct resolution *resolution)
+{
+    exchange_prepare(&trip->exchange, trip->courier->options, resolution, time_left_ms(trip));
+    curl_easy_setopt(trip->exchange.handle, CURLOPT_PRIVATE, trip);
+    trip->in_pool = true;
+    pools_add(trip->courier->pools, affinity_of(trip), trip->exchange.handle);
+}
+
+static void on_resolved(struct lookup *lookup, const struct resolution *resolution)
+{
+    struct trip *trip = OWNER(lookup, struct trip, lookup);
+    timer_stop(&trip->lookup_deadline);
+    if (resolution->error)
+        trip_fail(trip, resolution->error);
+    else
+        trip_dial(trip, resolution);
+}
+
+static void on_lookup_deadline(struct timer *timer)
+{
+    struct trip *trip = OWNER(timer, struct trip, lookup_deadline);
+    trip->exchange.transfer->timed_out = true;
+    trip_fail(trip, "timed out resolving the host's name");
+}
+
+static void trip_begin(struct courier *courier, struct transfer *transfer)
+{
+    struct trip *trip = queue_pop(&courier->spare_trips);
+    if (!trip) {
+        trip = g_new(struct trip, 1);
+        *trip =
+            (struct trip){courier, .exchange.handle = curl_easy_init(), .lookup.done = on_resolved,
+                          .lookup_deadline.fire = on_lookup_deadline};
+    }
+    trip->exchange.transfer = transfer;
+    trip->started_steady_ms = clock_steady_ms();
+    transfer->started_ms = clock_wall_ms();
+    queue_push(&courier->trips, &trip->link, trip);
+
+    const struct target *target = &transfer->subscription->target;
+    char refusal[REFUSAL_TEXT_SIZE];
+    if (!target->literal) {
+        timer_after(courier->loop, &trip->lookup_deadline, time_left_ms(trip));
+        resolver_find(courier->resolver, target->host, &trip->lookup);
+    } else if (network_allows(courier->options->allowed_networks, &target->address)) {
+        trip_dial(trip, NULL);
+    } else {
+        trip_fail(trip, network_refusal(&target->address, refusal));
+    }
+}
+
+static void withdraw_all(struct courier *courier)
+{
+    for (struct trip *trip; (trip = g_queue_peek_head(&courier->trips));) {
+        if (trip->in_pool) {
+            pools_remove(courier->pools, affinity_of(trip), trip->exchange.handle);
+            exchange_finish(&trip->exchange, CURLE_ABORTED_BY_CALLBACK);
+        }
+        trip->exchange.transfer->withdrawn = !trip->exchange.transfer->status;
+        trip_end(trip);
+    }
+}
+
+static void on_mail(void *context, void *transfer)
+{
+    struct courier *courier = context;
+    if (transfer != &courier->stop) {
+        trip_begin(courier, transfer);
+        return;
+    }
+    withdraw_all(courier);
+    loop_stop(courier->loop);
+}
+
+static void flush(struct chore *chore)
+{
+    struct courier *courier = OWNER(chore, struct courier, flush);
+    mailbox_post(courier->finished, &courier->outgoing);
+}
+
+static void run(void *loop)
+{
+    loop_run(loop);
+}
+
+struct courier *courier_start(const struct transport_options *options, struct mailbox *finished)
+{
+    struct loop *loop = loop_new();
+    struct resolver *resolver = resolver_new(loop, options->allowed_networks, options->dns_servers);
+    if (!resolver) {
+        loop_free(loop);
+        return NULL;
+    }
+    struct courier *courier = g_new(struct courier, 1);
+    *courier = (struct courier){options, .loop = loop, .resolver = resolver, .finished = finished,
+                                .flush.run = flush};
+    courier->inbox = mailbox_new(loop, on_mail, courier);
+    /* A proxy is the operator's choice, and may well be on a private address. */
+    courier->pools = pools_new(loop, options->kept_connections / options->threads, !options->proxy,
+                               options->allowed_networks, on_handle_finished);
+    courier->thread = thread_start("courier", run, loop);
+    return courier;
+}
+
+void courier_post(struct courier *courier, GQueue *transfers)
+{
+    mailbox_post(courier->inbox, transfers);
+}
+
+void courier_stop(struct courier *courier)
+{
+    GQueue last = G_QUEUE_INIT;
+    queue_push(&last, &courier->stop.link, &courier->stop);
+    courier_post(courier, &last);
+    pthread_join(courier->thread, NULL);
+
+    for (struct trip *trip; (trip = queue_pop(&courier->spare_trips));)
+        trip_free(trip);
+    pools_free(courier->pools);
+    resolver_free(courier->resolver);
+    mailbox_free(courier->inbox);
+    loop_free(courier->loop);
+    g_free(courier);
+}

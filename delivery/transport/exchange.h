@@ -1,0 +1,28 @@
+/* One HTTP request and its response, on a libcurl handle. Belongs to a transport thread. */
+#pragma once
+
+#include "delivery/transport/resolver.h"
+#include "delivery/transport/transport.h"
+
+#include <curl/curl.h>
+
+struct exchange {
+    struct transfer *transfer;
+    CURL *handle;
+    struct curl_slist *headers;
+    struct curl_slist *route; /* where to connect instead of resolving the URL's host */
+    struct curl_slist *addresses;
+    size_t head_bytes;
+    size_t body_bytes;
+    bool head_complete;
+};
+
+/* Sets up the handle to send the transfer. `resolution` is NULL if libcurl needs none. */
+void exchange_prepare(struct exchange *exchange, const struct transport_options *options,
+                      const struct resolution *resolution, int64_t timeout_ms);
+
+/* Writes the outcome into the transfer, and readies the handle for another. */
+void exchange_finish(struct exchange *exchange, CURLcode code);
+
+/* The wait that a Retry-After value asks for, capped; 0 if it is malformed or past. */
+int64_t retry_after_parse(const char *value, int64_t now_ms);

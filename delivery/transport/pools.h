@@ -1,0 +1,25 @@
+/*
+ * libcurl's connection pools, driven from a loop and belonging to its thread. There are several
+ * because libcurl scans a pool's connections and names for every transfer.
+ */
+#pragma once
+
+#include "core/loop.h"
+
+#include <curl/curl.h>
+
+struct pools;
+
+/* Called once the handle has left its pool. */
+typedef void handle_finished(CURL *handle, CURLcode code);
+
+/* With `guarded`, no socket is opened to an address that `allowed_networks` does not allow. */
+struct pools *pools_new(struct loop *loop, int kept_connections, bool guarded,
+                        const GArray *allowed_networks, handle_finished *finished);
+
+/* No handle may be in a pool. */
+void pools_free(struct pools *pools);
+
+/* Handles with the same `affinity` share their connections. */
+void pools_add(struct pools *pools, unsigned affinity, CURL *handle);
+void pools_remove(struct pools *pools, unsigned affinity, CURL *handle);

@@ -1,0 +1,126 @@
+#include "delivery/transport/transport.h"
+
+#include "delivery/transport/courier.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct outbox {
+    struct courier *courier;
+    GQueue transfers;
+};
+
+struct transport {
+    struct loop *loop;
+    struct transport_options options;
+    transfer_handler *handler;
+    void *context;
+    struct mailbox *finished;
+    struct chore flush;
+    int authorities; /* a file in memory, or -1 */
+    char authorities_path[32];
+    int count;
+    struct outbox outboxes[];
+};
+
+void transfer_clear(struct transfer *transfer)
+{
+    subscription_unref(transfer->subscription);
+    event_unref(transfer->event);
+    g_free(transfer->completion_url);
+    g_free(transfer->poll_url);
+    g_free(transfer->error);
+    g_free(transfer->location);
+    if (transfer->body)
+        g_string_free(transfer->body, TRUE);
+}
+
+/* libcurl takes one bundle, and caches it only if it is a file. */
+static bool join_authorities(struct transport *transport, struct problem *problem)
+{
+    g_autofree char *added = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_file_get_contents(transport->options.ca_file, &added, NULL, &error))
+        return problem_set(problem, 500, NULL, "--ca-file: %s.", error->message);
+    if (!strstr(added, "-----BEGIN CERTIFICATE-----"))
+        return problem_set(problem, 500, NULL, "--ca-file: %s has no certificate in PEM form.",
+                           transport->options.ca_file);
+
+    const char *system_path = curl_version_info(CURLVERSION_NOW)->cainfo;
+    g_autofree char *system = NULL;
+    if (system_path)
+        g_file_get_contents(system_path, &system, NULL, NULL);
+    g_autofree char *both = g_strconcat(added, "\n", system, NULL);
+
+    transport->authorities = memfd_create("authorities", MFD_CLOEXEC);
+    if (write(transport->authorities, both, strlen(both)) != (ssize_t)strlen(both))
+        return problem_set(problem, 500, NULL, "--ca-file: %s.", g_strerror(errno));
+    g_snprintf(transport->authorities_path, sizeof transport->authorities_path, "/proc/self/fd/%d",
+               transport->authorities);
+    transport->options.ca_file = transport->authorities_path;
+    return true;
+}
+
+static void on_finished(void *context, void *transfer)
+{
+    const struct transport *transport = context;
+    transport->handler(transport->context, transfer);
+}
+
+static void flush(struct chore *chore)
+{
+    struct transport *transport = OWNER(chore, struct transport, flush);
+    for (int i = 0; i < transport->count; i++)
+        courier_post(transport->outboxes[i].courier, &transport->outboxes[i].transfers);
+}
+
+static bool start_couriers(struct transport *transport, struct problem *problem)
+{
+    while (transport->count < transport->options.threads) {
+        struct courier *courier = courier_start(&transport->options, transport->finished);
+        if (!courier)
+            return problem_set(problem, 500, NULL,
+                               "--dns-server must be addresses, such as 10.0.0.2 or 10.0.0.2:5353, "
+                               "separated by commas.");
+        transport->outboxes[transport->count++].courier = courier;
+    }
+    return true;
+}
+
+struct transport *transport_start(struct loop *loop, const struct transport_options *options,
+                                  transfer_handler *finished, void *context,
+                                  struct problem *problem)
+{
+    struct transport *transport =
+        g_malloc0(sizeof *transport + (size_t)options->threads * sizeof(struct outbox));
+    *transport = (struct transport){loop,    *options,           finished,
+                                    context, .flush.run = flush, .authorities = -1};
+    transport->finished = mailbox_new(loop, on_finished, transport);
+    if ((options->ca_file && !join_authorities(transport, problem)) ||
+        !start_couriers(transport, problem))
+        g_clear_pointer(&transport, transport_stop);
+    return transport;
+}
+
+void transport_send(struct transport *transport, struct transfer *transfer)
+{
+    unsigned index = hash_id(&transfer->subscription->id) % (unsigned)transport->count;
+    queue_push(&transport->outboxes[index].transfers, &transfer->link, transfer);
+    chore_queue(transport->loop, &transport->flush);
+}
+
+void transport_stop(struct transport *transport)
+{
+    chore_cancel(transport->loop, &transport->flush);
+    flush(&transport->flush);
+    for (int i = 0; i < transport->count; i++)
+        courier_stop(transport->outboxes[i].courier);
+    mailbox_drain(transport->finished);
+    mailbox_free(transport->finished);
+    if (transport->authorities >= 0)
+        close(transport->authorities);
+    g_free(transport);
+}

@@ -1,0 +1,158 @@
+#include "delivery/view.h"
+
+#include "core/emit.h"
+#include "core/json.h"
+
+#include <string.h>
+
+/* Results past this, in one event, are left out and marked as cut. */
+enum { RESULT_BYTES_PER_EVENT = 1024 * 1024 };
+
+struct viewer {
+    GString *out;
+    const char *name;
+    GArray *deliveries; /* those written so far, or NULL */
+    size_t result_bytes;
+};
+
+void view_event_head(GString *out, const struct event *event)
+{
+    emit_id(out, "id", ID_EVENT, event->id);
+    emit_text(out, "type", event->type);
+    emit_text(out, "tenant", event->tenant);
+    emit_text(out, "key", event->key);
+    emit_time(out, "created_at", event->created_ms);
+    if (event->test)
+        emit_bool(out, "test", true);
+}
+
+void view_payload(GString *out, const struct event *event)
+{
+    struct span payload = event_payload(event);
+    emit_text(out, "content_type", event->content_type);
+    if (json_is_valid(payload)) {
+        emit_raw(out, "payload", payload.data, payload.size);
+    } else if (g_utf8_validate_len(payload.data, payload.size, NULL)) {
+        emit_text(out, "payload_encoding", "text");
+        emit_bytes(out, "payload", payload.data, payload.size);
+    } else {
+        g_autofree char *encoded = g_base64_encode((const guchar *)payload.data, payload.size);
+        emit_text(out, "payload_encoding", "base64");
+        emit_text(out, "payload", encoded);
+    }
+}
+
+static void view_result(struct viewer *viewer, const char *name, const struct remarks *remarks)
+{
+    struct span result = remarks->result;
+    viewer->result_bytes += result.size;
+    bool omitted = result.size && viewer->result_bytes > RESULT_BYTES_PER_EVENT;
+    if (result.size == 0 || omitted)
+        emit_null(viewer->out, name);
+    else if (!remarks->result_cut && json_is_valid(span_trim(result)))
+        emit_raw(viewer->out, name, span_trim(result).data, span_trim(result).size);
+    else
+        emit_bytes(viewer->out, name, result.data, result.size);
+    if (remarks->result_cut || omitted)
+        emit_bool(viewer->out, "result_truncated", true);
+}
+
+static void write_delivery(void *context, const struct delivery *delivery,
+                           const struct remarks *remarks)
+{
+    struct viewer *viewer = context;
+    GString *out = viewer->out;
+    enum state state = delivery_state(delivery);
+    char event[ID_TEXT_SIZE], subscription[ID_TEXT_SIZE], id[2 * ID_TEXT_SIZE];
+    g_stpcpy(g_stpcpy(id, id_format("dlv_", delivery->event, event)),
+             id_format("_", delivery->subscription, subscription));
+
+    emit_open(out, viewer->name, '{');
+    emit_text(out, "id", id);
+    emit_id(out, "event", ID_EVENT, delivery->event);
+    emit_id(out, "subscription", ID_SUBSCRIPTION, delivery->subscription);
+    emit_text(out, "state", state_names[state]);
+    emit_integer(out, "attempts", delivery->attempts);
+    emit_time(out, "next_attempt_at",
+              delivery->phase == PHASE_DELAYED ? delivery->due_ms
+              : delivery->phase == PHASE_READY ? delivery->updated_ms
+                                               : 0);
+    emit_text(out, "error", remarks->error && *remarks->error ? remarks->error : NULL);
+    if (state == STATE_AWAITING) {
+        emit_null(out, "result");
+        emit_time(out, "deadline", delivery->deadline_ms);
+    }
+    view_result(viewer, state == STATE_AWAITING ? "progress" : "result", remarks);
+    emit_close(out, '}');
+    if (viewer->deliveries)
+        g_array_append_vals(viewer->deliveries, delivery, 1);
+}
+
+static struct viewer begin_event(GString *out, const char *name, const struct event *event)
+{
+    emit_open(out, name, '{');
+    view_event_head(out, event);
+    if (event->priority != PRIORITY_NORMAL)
+        emit_text(out, "priority", priority_names[event->priority]);
+    if (event->deliver_ms)
+        emit_time(out, "deliver_at", event->deliver_ms);
+    if (event->expires_ms)
+        emit_time(out, "expires_at", event->expires_ms);
+    if (event->erased)
+        emit_bool(out, "erased", true);
+    emit_open(out, "deliveries", '[');
+    return (struct viewer){out, .deliveries = g_array_new(FALSE, FALSE, sizeof(struct delivery))};
+}
+
+static size_t end_event(struct viewer *viewer, const struct event *event, int64_t now_ms)
+{
+    g_autoptr(GArray) array = viewer->deliveries;
+    const struct delivery *deliveries = (const struct delivery *)array->data;
+    emit_close(viewer->out, ']');
+    emit_text(viewer->out, "state",
+              state_names[event_state(event, deliveries, array->len, now_ms)]);
+    emit_close(viewer->out, '}');
+
+    size_t unfinished = 0;
+    for (guint i = 0; i < array->len; i++)
+        unfinished += !delivery_is_final(&deliveries[i]);
+    return unfinished;
+}
+
+void view_new_event(GString *out, const struct event *event, int64_t now_ms)
+{
+    struct viewer viewer = begin_event(out, NULL, event);
+    for (size_t i = 0; i < event->route_count; i++) {
+        struct delivery delivery = delivery_initial(event, event->routes[i]);
+        write_delivery(&viewer, &delivery, &(struct remarks){0});
+    }
+    end_event(&viewer, event, now_ms);
+}
+
+size_t view_stored_event(GString *out, const char *name, struct store *store,
+                         const struct event *event)
+{
+    struct viewer viewer = begin_event(out, name, event);
+    store_visit_deliveries(store, event, 0, write_delivery, &viewer);
+    return end_event(&viewer, event, clock_wall_ms());
+}
+
+void view_delivery(GString *out, const char *name, struct store *store, const struct event *event,
+                   int64_t subscription)
+{
+    store_visit_deliveries(store, event, subscription, write_delivery,
+                           &(struct viewer){.out = out, .name = name});
+}
+
+void view_attempt(GString *out, const struct attempt *attempt)
+{
+    emit_open(out, NULL, '{');
+    emit_id(out, "subscription", ID_SUBSCRIPTION, attempt->subscription);
+    emit_integer(out, "number", attempt->number);
+    emit_time(out, "started_at", attempt->started_ms);
+    emit_integer(out, "duration_ms", attempt->duration_ms);
+    emit_nonzero(out, "status", attempt->status);
+    emit_text(out, "error", attempt->error);
+    emit_bytes(out, "response", attempt->response.data, attempt->response.size);
+    emit_close(out, '}');
+}

@@ -1,0 +1,19 @@
+/* Hearing when the deliveries of an event finish. Main thread. */
+#pragma once
+
+#include "delivery/engine.h"
+
+struct watcher {
+    /* Called for each delivery that becomes final, and when the gateway begins to stop. */
+    void (*notify)(struct watcher *watcher);
+    int64_t event;
+    GList link;
+};
+
+void watch_start(struct engine *engine, struct watcher *watcher);
+
+/* Not from within `notify`. */
+void watch_stop(struct engine *engine, struct watcher *watcher);
+
+void watch_notify(struct engine *engine, int64_t event);
+void watch_end_all(struct engine *engine);
