@@ -1,0 +1,10 @@
+/* The routes that operators call. Their handlers' context is the engine. */
+#pragma once
+
+#include "http/server.h"
+
+extern const struct route subscription_routes[];
+extern const struct route history_routes[];
+extern const struct route recovery_routes[];
+extern const struct route tenant_routes[];
+extern const struct route health_routes[];

@@ -1,0 +1,172 @@
+/* Reading events, deliveries and attempts. */
+#include "admin/admin.h"
+#include "admin/call.h"
+#include "core/emit.h"
+#include "delivery/view.h"
+#include "store/search.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A page ends early, with a cursor, at either of these. */
+enum { PAGE_EFFORT = 200000, PAGE_BYTES = 8 * MIB };
+
+enum order { ORDER_NEWEST, ORDER_OLDEST };
+static const char *const order_names[] = {"newest", "oldest", NULL};
+
+struct page {
+    struct call *call;
+    GString *out;
+    int64_t left;
+    char *last; /* the cursor of the last attempt written */
+    bool more;
+};
+
+static bool write_event(void *context, struct event *event)
+{
+    const struct page *page = context;
+    view_stored_event(page->out, NULL, page->call->operation.journal.store, event);
+    return page->out->len < PAGE_BYTES;
+}
+
+static bool write_delivery(void *context, struct event *event)
+{
+    const struct page *page = context;
+    view_delivery(page->out, NULL, page->call->operation.journal.store, event, page->call->id);
+    return page->out->len < PAGE_BYTES;
+}
+
+static void list_page(struct call *call, event_visitor *write)
+{
+    struct page page = {call, .out = answer_start(&call->operation.answer, 200)};
+    call->search.oldest_first = call->order == ORDER_OLDEST;
+    emit_list_open(page.out);
+    int64_t cursor = search_events(call->operation.journal.store, &call->search, call->cursor,
+                                   (size_t)call->limit, PAGE_EFFORT, write, &page);
+    char next[ID_TEXT_SIZE];
+    emit_list_close(page.out, cursor ? id_format(ID_EVENT, cursor, next) : NULL);
+}
+
+static void events_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    if (call->search.state == STATE_AWAITING)
+        problem_set(&operation->answer.problem, 422, "state",
+                    "awaiting is a state of deliveries; their events are pending.");
+    else
+        list_page(call, write_event);
+}
+
+static void deliveries_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
+    call->search.subscription = call->id;
+    if (call->search.state > STATE_AWAITING)
+        problem_set(&operation->answer.problem, 422, "state",
+                    "state must be one of: pending, awaiting, completed, failed, cancelled.");
+    else if (subscription)
+        list_page(call, write_delivery);
+}
+
+static const struct field search_fields[] = {
+    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_check},
+    {"type", FIELD_TEXT, CALL_AT(search.type), .max = TYPE_MAX, .check = type_check},
+    {"key", FIELD_TEXT, CALL_AT(search.key), .max = KEY_MAX},
+    {"state", FIELD_CHOICE, CALL_AT(search.state), .choices = state_names},
+    RANGE_FIELDS,
+    {"order", FIELD_CHOICE, CALL_AT(order), .choices = order_names},
+    {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_EVENT},
+    LIMIT_FIELD,
+    {0},
+};
+
+static void list_events(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, events_run);
+    call_with_query(call_new(request, engine, &kind, NULL), search_fields);
+}
+
+static void list_deliveries(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, deliveries_run);
+    call_with_query(call_new(request, engine, &kind, ID_SUBSCRIPTION), search_fields);
+}
+
+static void write_attempt(void *context, const struct attempt *attempt)
+{
+    struct page *page = context;
+    page->more = page->left-- == 0;
+    if (page->more)
+        return;
+    view_attempt(page->out, attempt);
+    g_free(page->last);
+    page->last = g_strdup_printf("%" PRIx64 "-%" PRIx64 "-%x", attempt->started_ms,
+                                 attempt->subscription, attempt->number);
+}
+
+static bool parse_attempt_cursor(const char *text, struct attempt *after)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "-", 4);
+    gint64 number = 0;
+    bool valid = g_strv_length(parts) == 3 &&
+                 g_ascii_string_to_signed(parts[0], 16, 0, INT64_MAX, &after->started_ms, NULL) &&
+                 g_ascii_string_to_signed(parts[1], 16, 0, INT64_MAX, &after->subscription, NULL) &&
+                 g_ascii_string_to_signed(parts[2], 16, 0, INT_MAX, &number, NULL);
+    after->number = (int)number;
+    return valid;
+}
+
+static void attempts_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    struct attempt after = {0};
+    g_autoptr(event_t) event = operation_event(operation, call->id, false);
+    if (!event)
+        return;
+    if (call->cursor_text && !parse_attempt_cursor(call->cursor_text, &after)) {
+        problem_set(&operation->answer.problem, 422, "cursor", "cursor must be a page's next.");
+        return;
+    }
+    struct page page = {call, answer_start(&operation->answer, 200), .left = call->limit};
+    emit_list_open(page.out);
+    store_visit_attempts(operation->journal.store, event->id, &after, (size_t)call->limit + 1,
+                         write_attempt, &page);
+    emit_list_close(page.out, page.more ? page.last : NULL);
+    g_free(page.last);
+}
+
+static void list_attempts(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_READER, attempts_run);
+    static const struct field fields[] = {
+        {"cursor", FIELD_TEXT, CALL_AT(cursor_text), .max = 64},
+        LIMIT_FIELD,
+        {0},
+    };
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), fields);
+}
+
+static void payload_run(struct operation *operation)
+{
+    g_autoptr(event_t) event = operation_event(operation, ((struct call *)operation)->id, true);
+    if (!event || !call_require_payload(operation, event))
+        return;
+    g_string_append_len(answer_start(&operation->answer, 200), event->payload,
+                        (gssize)event->payload_size);
+    operation->answer.content_type = g_strdup(event->content_type);
+}
+
+static void get_payload(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_READER, payload_run);
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
+}
+
+const struct route history_routes[] = {
+    {"GET", "/v1/events", .handle = list_events},
+    {"GET", "/v1/events/{}/payload", .handle = get_payload},
+    {"GET", "/v1/events/{}/attempts", .handle = list_attempts},
+    {"GET", "/v1/subscriptions/{}/deliveries", .handle = list_deliveries},
+    {0},
+};

@@ -1,0 +1,242 @@
+/* Stepping in: replaying, cancelling, erasing and testing. */
+#include "admin/admin.h"
+#include "admin/call.h"
+#include "core/emit.h"
+#include "core/json.h"
+#include "delivery/view.h"
+#include "store/search.h"
+
+#include <string.h>
+
+static const struct field one_subscription_fields[] = {
+    {"subscription", FIELD_ID, CALL_AT(search.subscription), .prefix = ID_SUBSCRIPTION},
+    {0},
+};
+
+static void answer_with_event(struct operation *operation, int status, const struct event *event)
+{
+    view_stored_event(answer_start(&operation->answer, status), NULL, operation->journal.store,
+                      event);
+}
+
+static bool replay_to(struct operation *operation, const struct event *event, int64_t id)
+{
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, id);
+    if (!subscription)
+        return false;
+    if (strcmp(subscription->tenant, EVERY_TENANT) != 0 &&
+        strcmp(subscription->tenant, event->tenant) != 0)
+        return problem_set(&operation->answer.problem, 422, "subscription",
+                           "That subscription belongs to another tenant than the event.");
+    journal_replay(&operation->journal, event, subscription, event->priority);
+    return true;
+}
+
+/* A subscriber that has the event gets it again only if every one of them has it. */
+static bool replay_to_own(struct operation *operation, const struct event *event)
+{
+    struct journal *journal = &operation->journal;
+    g_autoptr(GArray) deliveries = search_deliveries(journal->store, event);
+    bool found = false;
+    for (int completed = 0; completed <= 1 && !found; completed++) {
+        for (guint i = 0; i < deliveries->len; i++) {
+            const struct delivery *delivery = &g_array_index(deliveries, struct delivery, i);
+            g_autoptr(subscription_t) subscription =
+                registry_get(journal->registry, delivery->subscription);
+            if (!subscription || (delivery->phase == PHASE_COMPLETED) != completed)
+                continue;
+            journal_replay(journal, event, subscription, event->priority);
+            found = true;
+        }
+    }
+    return found ||
+           problem_set(&operation->answer.problem, 409, "subscription",
+                       "This event has no delivery to replay. Name a subscription to send it to.");
+}
+
+static void replay_event_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    int64_t subscription = call->search.subscription;
+    g_autoptr(event_t) event = operation_event(operation, call->id, false);
+    if (event && call_require_payload(operation, event) &&
+        (subscription ? replay_to(operation, event, subscription)
+                      : replay_to_own(operation, event)))
+        answer_with_event(operation, 202, event);
+}
+
+static void replay_event(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, replay_event_run);
+    call_with_fields(call_new(request, engine, &kind, ID_EVENT), one_subscription_fields);
+}
+
+static void cancel_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    struct journal *journal = &operation->journal;
+    int64_t subscription = call->search.subscription;
+    struct delivery delivery;
+    g_autoptr(event_t) event = operation_event(operation, call->id, false);
+    if (!event)
+        return;
+    if (subscription && !store_get_delivery(journal->store, event->id, subscription, &delivery)) {
+        problem_set(&operation->answer.problem, 404, "subscription",
+                    "This event has no delivery to that subscription.");
+        return;
+    }
+    /* Cancelling what has already ended changes nothing. */
+    enum state state = search_event_state(journal->store, event, journal->now_ms);
+    if (!subscription && (!state_is_final(state) || state == STATE_UNMATCHED))
+        store_mark_cancelled(journal->store, event->id);
+    journal_cancel(journal, event, subscription, NULL);
+    answer_with_event(operation, 200, event);
+}
+
+static void cancel(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, cancel_run);
+    call_with_fields(call_new(request, engine, &kind, ID_EVENT), one_subscription_fields);
+}
+
+static void erase_run(struct operation *operation)
+{
+    g_autoptr(event_t) event = operation_event(operation, ((struct call *)operation)->id, false);
+    if (!event)
+        return;
+    journal_cancel(&operation->journal, event, 0, "the payload was erased");
+    store_erase_payload(operation->journal.store, event->id);
+    operation->answer.status = 204;
+}
+
+static void erase_after(struct operation *operation)
+{
+    if (operation->answer.status && !store_scrub(operation->journal.store))
+        problem_busy(&operation->answer.problem,
+                     "The payload is deleted, but a backup or a long read keeps it in the log for "
+                     "now. Repeat this request to finish erasing it.");
+}
+
+static void erase_payload(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, erase_after);
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
+}
+
+static void replay_range_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
+    if (!subscription)
+        return;
+    if (subscription->state == SUBSCRIPTION_DISABLED) {
+        problem_set(
+            &operation->answer.problem, 409, "state",
+            "The subscription is disabled, so every replay would fail. Make it active first.");
+        return;
+    }
+    struct task task = {.kind = TASK_REPLAY,
+                        .subscription = call->id,
+                        .tenant = subscription->tenant,
+                        .which = call->which,
+                        .since_ms = call->search.since_ms,
+                        .until_ms = call->search.until_ms};
+    task_begin(&operation->journal, &task);
+    task_emit(&task, answer_start(&operation->answer, 202));
+}
+
+static void replay_range(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, replay_range_run);
+    static const struct field fields[] = {
+        RANGE_FIELDS,
+        {"which", FIELD_CHOICE, CALL_AT(which), "failed", .choices = replay_which_names},
+        {0},
+    };
+    call_with_fields(call_new(request, engine, &kind, ID_SUBSCRIPTION), fields);
+}
+
+static void answer_with_task(struct operation *operation, bool cancel_it)
+{
+    struct task task;
+    if (!task_load(operation->journal.store, ((struct call *)operation)->id, &task)) {
+        problem_set(&operation->answer.problem, 404, NULL, "There is no such task.");
+    } else if (cancel_it && task.kind != TASK_REPLAY) {
+        problem_set(&operation->answer.problem, 409, NULL, "Only a replay can be cancelled.");
+    } else {
+        if (cancel_it && task.state == TASK_RUNNING)
+            task_finish(&operation->journal, &task, TASK_CANCELLED);
+        task_emit(&task, answer_start(&operation->answer, 200));
+    }
+    task_clear(&task);
+}
+
+static void get_task_run(struct operation *operation)
+{
+    answer_with_task(operation, false);
+}
+
+static void get_task(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_READER, get_task_run);
+    call_with_query(call_new(request, engine, &kind, ID_TASK), NULL);
+}
+
+static void cancel_task_run(struct operation *operation)
+{
+    answer_with_task(operation, true);
+}
+
+static void cancel_task(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, cancel_task_run);
+    call_with_fields(call_new(request, engine, &kind, ID_TASK), NULL);
+}
+
+static void test_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
+    if (!subscription)
+        return;
+    bool every = strcmp(subscription->tenant, EVERY_TENANT) == 0;
+    struct event *event = call->event;
+    event->test = true;
+    event->priority = PRIORITY_HIGH;
+    event->created_ms = operation->journal.now_ms;
+    event->tenant = g_strdup(every ? DEFAULT_TENANT : subscription->tenant);
+    event->type = g_steal_pointer(&call->search.type);
+    event->content_type = g_strdup("application/json");
+    journal_publish(&operation->journal, event, subscription);
+    answer_with_event(operation, 202, event);
+}
+
+static void test(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, test_run);
+    static const struct field fields[] = {
+        {"type", FIELD_TEXT, CALL_AT(search.type), OWN_TYPE_PREFIX "test", .max = TYPE_MAX,
+         .check = type_check},
+        {0},
+    };
+    struct call *call = call_new(request, engine, &kind, ID_SUBSCRIPTION);
+    struct problem *problem = &call->operation.answer.problem;
+    struct span payload = {0};
+    call->document = json_parse_document(request_body(request), "payload", &payload, problem);
+    call->event = event_new();
+    event_set_payload(call->event, payload.data ? payload : span_of_text("{\"test\":true}"));
+    operation_submit_if(&call->operation, call->document &&
+                                              request_query(request, NULL, NULL, problem) &&
+                                              fields_parse(fields, call, call->document, problem));
+}
+
+const struct route recovery_routes[] = {
+    {"POST", "/v1/events/{}/replay", .handle = replay_event},
+    {"POST", "/v1/events/{}/cancel", .handle = cancel},
+    {"DELETE", "/v1/events/{}/payload", .handle = erase_payload},
+    {"POST", "/v1/subscriptions/{}/replay", .handle = replay_range},
+    {"POST", "/v1/subscriptions/{}/test", .handle = test},
+    {"GET", "/v1/tasks/{}", .handle = get_task},
+    {"POST", "/v1/tasks/{}/cancel", .handle = cancel_task},
+    {0},
+};

@@ -1,0 +1,208 @@
+/* Making, reading, changing and deleting subscriptions. */
+#include "admin/admin.h"
+#include "admin/call.h"
+#include "core/emit.h"
+#include "delivery/manage.h"
+
+struct listing {
+    GString *out;
+    int64_t left;
+    int64_t last;
+    bool more;
+};
+
+static void write_subscription(GString *out, const struct subscription *subscription,
+                               bool with_secret)
+{
+    emit_open(out, NULL, '{');
+    subscription_emit(subscription, out);
+    if (with_secret)
+        emit_text(out, "secret", subscription->secret.text);
+    emit_close(out, '}');
+}
+
+static bool merge(struct call *call, struct subscription *subscription, const json_t *document)
+{
+    struct operation *operation = &call->operation;
+    return subscription_merge(subscription, document,
+                              operation->engine->options.transport.allowed_networks,
+                              operation->journal.now_ms, &operation->answer.problem);
+}
+
+static bool save(struct operation *operation, struct subscription *subscription)
+{
+    return journal_save_subscription(&operation->journal, subscription, &operation->answer.problem);
+}
+
+static void create_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    g_autoptr(subscription_t) subscription = subscription_new();
+    if (!merge(call, subscription, call->document))
+        return;
+    subscription->id = store_new_id(operation->journal.store);
+    subscription->created_ms = operation->journal.now_ms;
+    if (save(operation, subscription))
+        write_subscription(answer_start(&operation->answer, 201), subscription, true);
+}
+
+static void create(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, create_run);
+    call_with_document(call_new(request, engine, &kind, NULL));
+}
+
+static void change_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
+    if (subscription && merge(call, subscription, call->document) && save(operation, subscription))
+        write_subscription(answer_start(&operation->answer, 200), subscription, false);
+}
+
+static void change(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, change_run);
+    call_with_document(call_new(request, engine, &kind, ID_SUBSCRIPTION));
+}
+
+static void get_run(struct operation *operation)
+{
+    g_autoptr(subscription_t) subscription =
+        operation_subscription(operation, ((struct call *)operation)->id);
+    if (subscription)
+        write_subscription(answer_start(&operation->answer, 200), subscription, false);
+}
+
+static void get(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_READER, get_run);
+    call_with_query(call_new(request, engine, &kind, ID_SUBSCRIPTION), NULL);
+}
+
+static void list_one(void *context, const struct resource *resource)
+{
+    struct listing *listing = context;
+    listing->more = listing->left-- == 0;
+    g_autoptr(subscription_t) subscription =
+        listing->more ? NULL : subscription_decode(resource->document);
+    if (!subscription)
+        return;
+    write_subscription(listing->out, subscription, false);
+    listing->last = resource->id;
+}
+
+static void list_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    struct store *store = operation->journal.store;
+    struct listing listing = {answer_start(&operation->answer, 200), .left = call->limit};
+    emit_list_open(listing.out);
+    if (call->name) {
+        const char *tenant = call->search.tenant ? call->search.tenant : DEFAULT_TENANT;
+        g_autoptr(subscription_t) named = subscription_load(
+            store, store_find_resource(store, RESOURCE_SUBSCRIPTION, tenant, call->name));
+        if (named)
+            write_subscription(listing.out, named, false);
+    } else {
+        store_visit_resources(store, RESOURCE_SUBSCRIPTION, call->search.tenant, call->cursor,
+                              (size_t)call->limit + 1, list_one, &listing);
+    }
+    char next[ID_TEXT_SIZE];
+    emit_list_close(listing.out,
+                    listing.more ? id_format(ID_SUBSCRIPTION, listing.last, next) : NULL);
+}
+
+static void list(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
+    static const struct field fields[] = {
+        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,
+         .check = tenant_or_all_check},
+        {"name", FIELD_TEXT, CALL_AT(name), .max = 128},
+        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_SUBSCRIPTION},
+        LIMIT_FIELD,
+        {0},
+    };
+    call_with_query(call_new(request, engine, &kind, NULL), fields);
+}
+
+static void destroy(struct request *request, void *engine)
+{
+    struct problem problem;
+    if (request_query(request, NULL, NULL, &problem))
+        manage_delete(engine, request_id(request, ID_SUBSCRIPTION), request_answer, request);
+    else
+        request_refuse(request, &problem);
+}
+
+static void answer_with_secret(struct operation *operation, const struct subscription *subscription)
+{
+    GString *out = answer_start(&operation->answer, 200);
+    emit_open(out, NULL, '{');
+    emit_text(out, "secret", subscription->secret.text);
+    emit_close(out, '}');
+}
+
+static void secret_run(struct operation *operation)
+{
+    g_autoptr(subscription_t) subscription =
+        operation_subscription(operation, ((struct call *)operation)->id);
+    if (subscription)
+        answer_with_secret(operation, subscription);
+}
+
+static void get_secret(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_READER, secret_run);
+    call_with_query(call_new(request, engine, &kind, ID_SUBSCRIPTION), NULL);
+}
+
+struct rotation {
+    int64_t overlap_ms;
+    struct secret secret;
+};
+
+static void rotate_run(struct operation *operation)
+{
+    static const struct field fields[] = {
+        {"overlap", FIELD_DURATION, offsetof(struct rotation, overlap_ms), "24h",
+         .max = 90 * DAY_MS},
+        {"secret", FIELD_CUSTOM, offsetof(struct rotation, secret), .custom = &secret_field},
+        {0},
+    };
+    struct call *call = (struct call *)operation;
+    struct problem *problem = &operation->answer.problem;
+    int64_t now_ms = operation->journal.now_ms;
+    struct rotation rotation = {0};
+    g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
+    if (subscription && fields_parse(fields, &rotation, call->document, problem) &&
+        secret_retire(&subscription->secret, &subscription->retired_secrets, now_ms,
+                      now_ms + rotation.overlap_ms, problem)) {
+        if (!rotation.secret.key)
+            secret_generate(&rotation.secret);
+        subscription->secret = rotation.secret;
+        subscription->updated_ms = now_ms;
+        rotation.secret = (struct secret){0};
+        if (save(operation, subscription))
+            answer_with_secret(operation, subscription);
+    }
+    fields_clear(fields, &rotation);
+}
+
+static void rotate(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, rotate_run);
+    call_with_document(call_new(request, engine, &kind, ID_SUBSCRIPTION));
+}
+
+const struct route subscription_routes[] = {
+    {"POST", "/v1/subscriptions", .handle = create},
+    {"GET", "/v1/subscriptions", .handle = list},
+    {"GET", "/v1/subscriptions/{}", .handle = get},
+    {"PATCH", "/v1/subscriptions/{}", .handle = change},
+    {"DELETE", "/v1/subscriptions/{}", .handle = destroy},
+    {"GET", "/v1/subscriptions/{}/secret", .handle = get_secret},
+    {"POST", "/v1/subscriptions/{}/secret/rotate", .handle = rotate},
+    {0},
+};

@@ -1,0 +1,60 @@
+#include "app/credentials.h"
+
+#include <string.h>
+
+enum { SECRET_KEY_LENGTH_MIN = 32 };
+
+static char *trimmed_copy(const char *text)
+{
+    struct span trimmed = span_trim(span_of_text(text));
+    return trimmed.size ? g_strndup(trimmed.data, trimmed.size) : NULL;
+}
+
+static char *read_text(const char *path, struct problem *problem)
+{
+    g_autofree char *contents = NULL;
+    g_autoptr(GError) error = NULL;
+    char *text = g_file_get_contents(path, &contents, NULL, &error) ? trimmed_copy(contents) : NULL;
+    if (error)
+        problem_set(problem, 500, NULL, "%s.", error->message);
+    else if (!text)
+        problem_set(problem, 500, NULL, "%s is empty.", path);
+    return text;
+}
+
+char *credentials_token(const char *folder, char **file, struct problem *problem)
+{
+    char *given = trimmed_copy(g_getenv("POSTERN_TOKEN"));
+    *file = given ? NULL : g_build_filename(folder, "token", NULL);
+    if (given || g_file_test(*file, G_FILE_TEST_EXISTS))
+        return given ? given : read_text(*file, problem);
+
+    g_autofree char *token = random_token("pst_");
+    g_autofree char *line = g_strconcat(token, "\n", NULL);
+    g_autoptr(GError) error = NULL;
+    if (g_file_set_contents_full(*file, line, -1,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
+                                 &error))
+        return g_steal_pointer(&token);
+    problem_set(problem, 500, NULL, "%s.", error->message);
+    return NULL;
+}
+
+bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,
+                            struct problem *problem)
+{
+    g_autofree char *text =
+        file ? read_text(file, problem) : trimmed_copy(g_getenv("POSTERN_SECRET_KEY"));
+    *present = text != NULL;
+    if (!text)
+        return !file;
+    /* It is not stretched, so it has to be a key and not a password. */
+    if (strlen(text) < SECRET_KEY_LENGTH_MIN)
+        return problem_set(problem, 422, NULL,
+                           "The secret key must be at least %d random characters. Make one with: "
+                           "openssl rand -hex 32",
+                           SECRET_KEY_LENGTH_MIN);
+    struct span purpose = span_of_text("postern secrets at rest");
+    mac_compute(span_of_text(text), &purpose, 1, key);
+    return true;
+}

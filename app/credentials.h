@@ -1,0 +1,15 @@
+/* The operator's token and secret key. Neither is ever a flag, which any user could read. */
+#pragma once
+
+#include "core/answer.h"
+#include "core/crypto.h"
+
+/*
+ * POSTERN_TOKEN, or else the token in the data folder, which is made on first use. `file` is set
+ * to where that is, or to NULL. The caller frees both. Returns NULL with a problem.
+ */
+char *credentials_token(const char *folder, char **file, struct problem *problem);
+
+/* Derives a key from the text in `file`, or else in POSTERN_SECRET_KEY, if there is either. */
+bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,
+                            struct problem *problem);

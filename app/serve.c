@@ -1,0 +1,219 @@
+/* Putting the gateway together, running it, and taking it apart. */
+#include "admin/admin.h"
+#include "app/command.h"
+#include "app/credentials.h"
+#include "app/settings.h"
+#include "core/log.h"
+#include "core/thread.h"
+#include "delivery/engine.h"
+#include "gateway/gateway.h"
+#include "store/folder.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
+
+static const struct route *const tables[] = {
+    publish_routes,  completion_routes, wait_routes,   history_routes, subscription_routes,
+    recovery_routes, tenant_routes,     health_routes, NULL,
+};
+
+struct service {
+    const struct settings *settings;
+    int descriptors; /* that the process may have open */
+    int lock, listener, signals;
+    char *url, *public_url, *token, *token_file;
+    uint8_t secret_key[KEY_SIZE];
+    bool has_secret_key;
+    GArray *networks;
+
+    struct loop *loop;
+    struct engine *engine;
+    struct server *server;
+    struct snapshots *snapshots;
+    struct timer stopping;
+    int64_t grace_ends_ms;
+};
+
+static int raise_descriptor_limit(void)
+{
+    struct rlimit limit = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MIN(limit.rlim_max, 1 << 20);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (int)limit.rlim_cur;
+}
+
+static bool start_engine(struct service *service, struct problem *problem)
+{
+    const struct settings *settings = service->settings;
+    service->networks = settings->allow_network ? networks_parse(settings->allow_network) : NULL;
+    service->public_url = g_strdup(settings->public_url ? settings->public_url : service->url);
+    while (g_str_has_suffix(service->public_url, "/"))
+        service->public_url[strlen(service->public_url) - 1] = '\0';
+
+    /* Clients get 40% of the descriptors, requests in flight 20%, and kept connections 25%. */
+    int threads = (int)settings->delivery_threads;
+    struct engine_options options = {
+        .folder = settings->data,
+        .secret_key = service->has_secret_key ? service->secret_key : NULL,
+        .public_url = service->public_url,
+        .payload_max = settings->max_payload_bytes,
+        .retention_ms = settings->retention_ms,
+        .max_disk_bytes = settings->max_disk_bytes,
+        .disable_after_ms = settings->disable_after_ms,
+        .publish_limit = settings->publish_limit,
+        .slots = MIN(service->descriptors / 5, SLOTS_MAX),
+        .transport = {service->networks, settings->ca_file, settings->proxy, settings->dns_server,
+                      threads ? threads : CLAMP((int)g_get_num_processors() / 2, 1, 4),
+                      MIN(service->descriptors / 4, 4 * SLOTS_MAX)},
+    };
+    service->engine = engine_start(service->loop, &options, problem);
+    return service->engine != NULL;
+}
+
+static void start_server(struct service *service)
+{
+    const struct settings *settings = service->settings;
+    int connections = MIN((int)settings->max_connections, service->descriptors / 5 * 2);
+    if (connections < settings->max_connections)
+        log_warning("The limit on open files (ulimit -n) allows only %d clients at once.",
+                    connections);
+    struct server_options options = {
+        service->listener,
+        service->token,
+        connections,
+        settings->max_payload_bytes,
+        settings->request_timeout_ms,
+        tables,
+        service->engine,
+    };
+    service->server = server_start(service->loop, &options);
+    service->listener = -1;
+}
+
+static void print_welcome(const struct service *service)
+{
+    g_autofree char *file =
+        service->token_file ? g_canonicalize_filename(service->token_file, NULL) : NULL;
+    g_autofree char *quoted = file ? g_shell_quote(file) : NULL;
+    printf("Postern " POSTERN_VERSION " is listening on %s\n", service->url);
+    printf("Its data is in %s, and its token is in %s.\n\n", service->settings->data,
+           file ? file : "POSTERN_TOKEN");
+    printf("Make a queue, publish an event and read it back:\n");
+    if (file)
+        printf("  POSTERN_TOKEN=$(cat %s)\n", quoted);
+    printf("  api() { curl -sS -H \"Authorization: Bearer $POSTERN_TOKEN\" \"%s/v1$@\"; }\n"
+           "  api /subscriptions --json '{\"name\": \"first\"}'\n"
+           "  api '/events?type=hello.world' --json '{\"hello\": \"world\"}'\n"
+           "  api /events\n"
+           "Give a subscription a \"url\" to have its events pushed there.\n",
+           service->url);
+    fflush(stdout);
+}
+
+static void continue_stopping(struct timer *timer)
+{
+    struct service *service = OWNER(timer, struct service, stopping);
+    struct engine *engine = service->engine;
+    int64_t overdue_ms = clock_steady_ms() - service->grace_ends_ms;
+    if (engine->transport && (!engine_is_sending(engine) || overdue_ms >= 0)) {
+        engine_stop_sending(engine);
+        service->grace_ends_ms = clock_steady_ms() + ANSWER_GRACE_MS;
+    } else if (!engine->transport && engine_is_idle(engine) &&
+               (server_is_idle(service->server) || overdue_ms >= 0)) {
+        loop_stop(service->loop);
+        return;
+    }
+    timer_after(service->loop, timer, STOP_POLL_MS);
+}
+
+static void on_signal(void *context, int fd, uint32_t events G_GNUC_UNUSED)
+{
+    struct service *service = context;
+    struct signalfd_siginfo signal;
+    if (read(fd, &signal, sizeof signal) < 0)
+        return;
+    /* A second signal means not to wait for requests in flight. */
+    service->grace_ends_ms = service->engine->stopping ? 0 : clock_steady_ms() + SEND_GRACE_MS;
+    if (service->engine->stopping)
+        return;
+    log_info("Stopping.");
+    server_wind_down(service->server);
+    engine_wind_down(service->engine);
+    timer_after(service->loop, &service->stopping, 0);
+}
+
+/* Before any thread starts, so that all of them leave these signals to the loop. */
+static void catch_signals(struct service *service)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    service->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    loop_watch(service->loop, service->signals, EPOLLIN, on_signal, service);
+}
+
+static bool service_start(struct service *service, struct problem *problem)
+{
+    const struct settings *settings = service->settings;
+    if (!credentials_secret_key(settings->secret_key_file, service->secret_key,
+                                &service->has_secret_key, problem))
+        return false;
+    service->lock = folder_lock(settings->data, problem);
+    if (service->lock < 0)
+        return false;
+    service->listener = server_listen(settings->listen, &service->url, problem);
+    if (service->listener < 0 || !start_engine(service, problem))
+        return false;
+    service->token = credentials_token(settings->data, &service->token_file, problem);
+    if (service->token && settings->snapshots.folder)
+        service->snapshots = snapshots_start(settings->data, &settings->snapshots, problem);
+    return !problem->status;
+}
+
+static void service_free(struct service *service)
+{
+    g_clear_pointer(&service->snapshots, snapshots_stop);
+    g_clear_pointer(&service->server, server_stop);
+    g_clear_pointer(&service->engine, engine_free);
+    loop_free(service->loop);
+    const int descriptors[] = {service->listener, service->signals, service->lock};
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    g_clear_pointer(&service->networks, g_array_unref);
+    g_free(service->url);
+    g_free(service->public_url);
+    g_free(service->token);
+    g_free(service->token_file);
+    thread_end();
+}
+
+static bool serve(void *settings, const char *operand G_GNUC_UNUSED, struct problem *problem)
+{
+    struct service service = {settings,           raise_descriptor_limit(),
+                              .lock = -1,         .listener = -1,
+                              .loop = loop_new(), .stopping.fire = continue_stopping};
+    catch_signals(&service);
+    bool started = service_start(&service, problem);
+    if (started) {
+        start_server(&service);
+        print_welcome(&service);
+        loop_run(service.loop);
+    }
+    service_free(&service);
+    return started;
+}
+
+const struct command serve_command = {
+    "serve", NULL, "Runs the gateway.", settings_fields, sizeof(struct settings), serve};

@@ -1,0 +1,113 @@
+#include "gateway/draft.h"
+
+#include "gateway/wait.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#define AT(member) offsetof(struct draft, member)
+#define DELAY_MAX_MS (366 * DAY_MS)
+
+enum { HOPS_MAX = 8 };
+
+static const char *const encoding_names[] = {"json", "text", "base64", NULL};
+
+static const char *producer_type_check(const char *text)
+{
+    return g_str_has_prefix(text, OWN_TYPE_PREFIX)
+               ? "cannot start with \"postern.\", which is kept for the gateway's own notices"
+               : type_check(text);
+}
+
+/* clang-format off */
+#define EVENT_FIELDS                                                                               \
+    {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .flags = FIELD_REQUIRED,                       \
+     .check = producer_type_check, .about = "say what happened, as in type=invoice.paid"},         \
+    {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_check},                  \
+    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},                                                  \
+    {"priority", FIELD_CHOICE, AT(priority), .choices = priority_names},                           \
+    {"deliver_at", FIELD_TIME, AT(deliver_ms), .flags = 0},                                        \
+    {"delay", FIELD_DURATION, AT(delay_ms), .max = DELAY_MAX_MS},                                  \
+    {"ttl", FIELD_DURATION, AT(ttl_ms), .min = 1, .max = DELAY_MAX_MS}
+/* clang-format on */
+
+const struct field draft_query_fields[] = {
+    EVENT_FIELDS,
+    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
+    {0},
+};
+
+const struct field draft_line_fields[] = {
+    EVENT_FIELDS,
+    {"idempotency_key", FIELD_TEXT, AT(idempotency_key), .max = KEY_MAX},
+    {"content_type", FIELD_TEXT, AT(content_type), .max = 256},
+    {"payload_encoding", FIELD_CHOICE, AT(encoding), .choices = encoding_names},
+    {0},
+};
+
+const struct field draft_header_fields[] = {
+    {"Idempotency-Key", FIELD_TEXT, AT(idempotency_key), .max = KEY_MAX},
+    {"Content-Type", FIELD_TEXT, AT(content_type), .max = 256},
+    {"Postern-Hops", FIELD_INTEGER, AT(hops), .max = 1000},
+    {0},
+};
+
+void draft_clear(struct draft *draft)
+{
+    fields_clear(draft_line_fields, draft);
+}
+
+static uint64_t mix(uint64_t hash, struct span bytes)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, hash);
+}
+
+/* Tells a repeated request from another under the same key. Stored, so it must never change. */
+static int64_t fingerprint_of(const struct draft *draft, const struct event *event)
+{
+    int64_t numbers[] = {GINT64_TO_LE(draft->priority), GINT64_TO_LE(draft->deliver_ms),
+                         GINT64_TO_LE(draft->delay_ms), GINT64_TO_LE(draft->ttl_ms)};
+    uint64_t hash = mix(0, (struct span){(const char *)numbers, sizeof numbers});
+    hash = mix(hash, span_of_text(event->type));
+    hash = mix(hash, span_of_text(event->key));
+    hash = mix(hash, span_of_text(event->content_type));
+    return (int64_t)mix(hash, event_payload(event));
+}
+
+static bool check(const struct draft *draft, int64_t now_ms, struct problem *problem)
+{
+    if (draft->hops >= HOPS_MAX)
+        return problem_set(problem, 508, "Postern-Hops",
+                           "This event has been through %d gateways. Does a subscription point "
+                           "back at this one?",
+                           HOPS_MAX);
+    if (draft->deliver_ms && draft->delay_ms)
+        return problem_set(problem, 422, "delay", "Give deliver_at or delay, not both.");
+    return draft->deliver_ms <= now_ms + DELAY_MAX_MS ||
+           problem_set(problem, 422, "deliver_at", "deliver_at is more than 366 days away.");
+}
+
+struct event *draft_finish(struct draft *draft, char *payload, size_t size, int64_t now_ms,
+                           struct problem *problem)
+{
+    g_autoptr(event_t) event = event_new();
+    event->payload = payload;
+    event->payload_size = size;
+    if (!check(draft, now_ms, problem))
+        return NULL;
+
+    event->created_ms = now_ms;
+    event->deliver_ms = draft->delay_ms ? now_ms + draft->delay_ms : draft->deliver_ms;
+    event->expires_ms = draft->ttl_ms ? MAX(now_ms, event->deliver_ms) + draft->ttl_ms : 0;
+    event->priority = draft->priority;
+    event->hops = (int)draft->hops;
+    event->type = g_steal_pointer(&draft->type);
+    event->key = g_steal_pointer(&draft->key);
+    event->tenant = draft->tenant ? g_steal_pointer(&draft->tenant) : g_strdup(DEFAULT_TENANT);
+    event->content_type = draft->content_type ? g_steal_pointer(&draft->content_type)
+                                              : g_strdup("application/octet-stream");
+    event->idempotency_key = g_steal_pointer(&draft->idempotency_key);
+    if (event->idempotency_key)
+        event->fingerprint = fingerprint_of(draft, event);
+    return g_steal_pointer(&event);
+}

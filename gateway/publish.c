@@ -1,0 +1,158 @@
+/* Taking events in. */
+#include "core/emit.h"
+#include "delivery/admission.h"
+#include "delivery/intake.h"
+#include "delivery/view.h"
+#include "gateway/batch.h"
+#include "gateway/draft.h"
+#include "gateway/gateway.h"
+#include "gateway/wait.h"
+
+struct single {
+    struct operation operation;
+    struct event *event;
+    int64_t wait_ms;
+    bool repeat;
+};
+
+struct batch {
+    struct operation operation;
+    GPtrArray *events;
+    GArray *lines;
+};
+
+static bool read_headers(const struct request *request, struct draft *draft,
+                         struct problem *problem)
+{
+    for (const struct field *field = draft_header_fields; field->name; field++) {
+        const char *value = request_header(request, field->name);
+        if (value && !fields_set(field, draft, field->name, value, problem))
+            return false;
+    }
+    return true;
+}
+
+static void single_run(struct operation *operation)
+{
+    struct single *single = (struct single *)operation;
+    size_t conflict = 0;
+    if (!intake_publish(&operation->journal, &single->event, 1, &single->repeat, &conflict,
+                        &operation->answer.problem) ||
+        !single->repeat || single->wait_ms)
+        return;
+    g_autoptr(event_t) first = operation_event(operation, single->event->id, false);
+    if (first)
+        view_stored_event(answer_start(&operation->answer, 202), NULL, operation->journal.store,
+                          first);
+}
+
+static void single_done(struct operation *operation, bool committed G_GNUC_UNUSED)
+{
+    struct single *single = (struct single *)operation;
+    if (operation->answer.problem.status || operation->answer.status)
+        return;
+    if (!single->wait_ms) {
+        view_new_event(answer_start(&operation->answer, 202), single->event,
+                       operation->journal.now_ms);
+        return;
+    }
+    operation->reply = NULL;
+    request_release_body(operation->caller);
+    wait_begin(operation->engine, operation->caller, single->event->id,
+               single->repeat ? 0 : single->event->route_count, single->wait_ms);
+}
+
+static void single_clear(struct operation *operation)
+{
+    event_unref(((struct single *)operation)->event);
+}
+
+static void publish_one(struct request *request, void *context)
+{
+    static const struct operation_kind kind = {sizeof(struct single), ON_WRITER, single_run,
+                                               .done = single_done, .clear = single_clear};
+    struct engine *engine = context;
+    struct single *single = operation_new(engine, &kind, request_answer, request);
+    struct problem *problem = &single->operation.answer.problem;
+    struct draft draft = {0};
+    if (request_query(request, draft_query_fields, &draft, problem) &&
+        read_headers(request, &draft, problem) &&
+        wait_read_preference(request, &draft.wait_ms, problem)) {
+        size_t size = 0;
+        char *payload = request_take_body(request, &size);
+        single->wait_ms = draft.wait_ms;
+        single->event = draft_finish(&draft, payload, size, clock_wall_ms(), problem);
+    }
+    draft_clear(&draft);
+
+    if (single->event)
+        admission_submit(engine->admission, &single->operation, &single->event, 1);
+    else
+        operation_submit_if(&single->operation, false);
+}
+
+static void batch_run(struct operation *operation)
+{
+    struct batch *batch = (struct batch *)operation;
+    struct event **events = (struct event **)batch->events->pdata;
+    size_t conflict = 0;
+    g_autofree bool *repeats = g_new(bool, batch->events->len);
+    if (!intake_publish(&operation->journal, events, batch->events->len, repeats, &conflict,
+                        &operation->answer.problem)) {
+        operation->answer.problem.line = g_array_index(batch->lines, int, conflict);
+        return;
+    }
+    GString *out = answer_start(&operation->answer, 202);
+    emit_list_open(out);
+    for (guint i = 0; i < batch->events->len; i++) {
+        emit_open(out, NULL, '{');
+        emit_id(out, "id", ID_EVENT, events[i]->id);
+        emit_close(out, '}');
+    }
+    g_string_append(out, "]}");
+}
+
+static void batch_clear(struct operation *operation)
+{
+    struct batch *batch = (struct batch *)operation;
+    for (guint i = 0; i < batch->events->len; i++)
+        event_unref(batch->events->pdata[i]);
+    g_ptr_array_unref(batch->events);
+    g_array_unref(batch->lines);
+}
+
+static void publish_batch(struct request *request, void *context)
+{
+    static const struct operation_kind kind = {sizeof(struct batch), ON_WRITER, batch_run,
+                                               .clear = batch_clear};
+    struct engine *engine = context;
+    struct batch *batch = operation_new(engine, &kind, request_answer, request);
+    struct problem *problem = &batch->operation.answer.problem;
+    batch->events = g_ptr_array_new();
+    batch->lines = g_array_new(FALSE, FALSE, sizeof(int));
+
+    struct draft headers = {0};
+    bool valid =
+        request_query(request, NULL, NULL, problem) && read_headers(request, &headers, problem) &&
+        (!headers.idempotency_key ||
+         problem_set(problem, 422, "Idempotency-Key",
+                     "In a batch, give each line its own idempotency_key instead.")) &&
+        admission_is_open(engine->admission, problem) &&
+        batch_parse(request_body(request), headers.hops, (size_t)engine->options.payload_max,
+                    batch->events, batch->lines, problem);
+    draft_clear(&headers);
+    size_t size = 0;
+    g_free(request_take_body(request, &size));
+
+    if (valid)
+        admission_submit(engine->admission, &batch->operation,
+                         (struct event **)batch->events->pdata, batch->events->len);
+    else
+        operation_submit_if(&batch->operation, false);
+}
+
+const struct route publish_routes[] = {
+    {"POST", "/v1/events", publish_one, .body = BODY_PAYLOAD},
+    {"POST", "/v1/events/batch", publish_batch, .body = BODY_BATCH},
+    {0},
+};

@@ -1,0 +1,76 @@
+/* What the files of the server share. */
+#pragma once
+
+#include "http/server.h"
+
+#include <microhttpd.h>
+
+/* Memory for the bodies of requests. */
+struct allowance {
+    size_t reserved;
+    GQueue queued; /* requests that wait for some */
+};
+
+struct server {
+    struct loop *loop;
+    struct server_options options;
+    struct MHD_Daemon *daemon;
+    struct chore run;
+    struct timer run_again;
+    struct timer sweep;
+    bool stopping;
+    GQueue connections;
+    int surplus;    /* of those */
+    size_t handled; /* requests given to a handler and not yet over */
+    /* Callers with no token have their own, so that they cannot hold up producers by stalling. */
+    struct allowance allowances[2];
+};
+
+struct connection {
+    int fd;
+    bool surplus;        /* it came past the limit */
+    int64_t deadline_ms; /* for whatever we are waiting on the client for */
+    bool in_request;
+    GList link;
+};
+
+struct request {
+    struct server *server;
+    struct MHD_Connection *mhd;
+    struct connection *connection;
+    enum {
+        REQUEST_RECEIVING,
+        REQUEST_QUEUED, /* suspended until there is memory for its body */
+        REQUEST_HANDLING,
+        REQUEST_SUSPENDED,
+        REQUEST_ANSWERED,
+    } stage;
+    bool handled;
+    const struct route *route;
+    char *segment;
+    char *allow; /* the methods that the path does have */
+
+    GString *body;
+    size_t body_max;
+    size_t received;
+    struct allowance *allowance; /* NULL if its body is too small to count */
+    size_t reserved;
+    int64_t queued_ms;
+    GList link;
+
+    struct answer answer;
+};
+
+/* Finds the route and checks the head. If it is to be refused, sets the problem in its answer. */
+void request_route(struct request *request, const char *method, const char *path);
+
+/* The length that the head announces, or -1 for a chunked body. */
+int64_t request_length(const struct request *request);
+void request_set_too_large(struct request *request);
+
+enum MHD_Result request_send_answer(struct request *request);
+
+/* Writes a problem straight to the socket and shuts it, where libmicrohttpd cannot reply. */
+void connection_refuse(struct connection *connection, const struct problem *problem);
+
+void server_resume(struct request *request);

@@ -1,0 +1,85 @@
+/* Writing answers and problem documents (RFC 9457). */
+#include "core/emit.h"
+#include "core/units.h"
+#include "http/internal.h"
+
+#include <sys/socket.h>
+
+#define PROBLEM_TYPE "application/problem+json"
+
+static void emit_problem(GString *out, const struct problem *problem)
+{
+    g_autofree char *detail = problem->line
+                                  ? g_strdup_printf("Line %d: %s", problem->line, problem->detail)
+                                  : g_strdup(problem->detail);
+    emit_open(out, NULL, '{');
+    emit_text(out, "type", "about:blank");
+    emit_text(out, "title", MHD_get_reason_phrase_for((unsigned)problem->status));
+    emit_integer(out, "status", problem->status);
+    emit_text(out, "detail", detail);
+    if (*problem->field)
+        emit_text(out, "field", problem->field);
+    if (problem->line)
+        emit_integer(out, "line", problem->line);
+    emit_close(out, '}');
+}
+
+void connection_refuse(struct connection *connection, const struct problem *problem)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    emit_problem(body, problem);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text,
+                    "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: " PROBLEM_TYPE
+                    "\r\nContent-Length: %zu\r\n\r\n%s",
+                    problem->status, MHD_get_reason_phrase_for((unsigned)problem->status),
+                    body->len, body->str);
+    send(connection->fd, text->str, text->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    shutdown(connection->fd, SHUT_RDWR);
+}
+
+static void add_problem_headers(struct MHD_Response *response, const struct request *request,
+                                const struct problem *problem)
+{
+    char seconds[INTEGER_TEXT_SIZE];
+    MHD_add_response_header(response, "Content-Type", PROBLEM_TYPE);
+    if (problem->retry_after_s)
+        MHD_add_response_header(response, "Retry-After",
+                                integer_format(problem->retry_after_s, seconds));
+    if (problem->status == 401)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (problem->status == 405)
+        MHD_add_response_header(response, "Allow", request->allow);
+}
+
+enum MHD_Result request_send_answer(struct request *request)
+{
+    struct answer *answer = &request->answer;
+    const struct problem *problem = answer->problem.status ? &answer->problem : NULL;
+    if (problem) {
+        answer->status = problem->status;
+        answer->body = answer->body ? g_string_truncate(answer->body, 0) : g_string_new(NULL);
+        emit_problem(answer->body, problem);
+    }
+
+    /* The body stays with the request, which outlives the response. */
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        answer->body ? answer->body->len : 0, answer->body ? answer->body->str : NULL,
+        MHD_RESPMEM_PERSISTENT);
+    if (problem) {
+        add_problem_headers(response, request, problem);
+    } else if (answer->content_type) {
+        /* These bytes are a producer's, and must not run as a page of ours. */
+        MHD_add_response_header(response, "Content-Type", answer->content_type);
+        MHD_add_response_header(response, "Content-Security-Policy", "sandbox; default-src 'none'");
+        MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    } else if (answer->body) {
+        MHD_add_response_header(response, "Content-Type", "application/json");
+    }
+    if (request->connection->surplus || request->server->stopping)
+        MHD_add_response_header(response, "Connection", "close");
+
+    enum MHD_Result result = MHD_queue_response(request->mhd, (unsigned)answer->status, response);
+    MHD_destroy_response(response);
+    return result;
+}

@@ -1,0 +1,52 @@
+/*
+ * The HTTP server. It runs on one loop and belongs to that thread. A handler is called once the
+ * whole request has come and its token has been checked.
+ */
+#pragma once
+
+#include "http/request.h"
+
+#include "core/loop.h"
+
+enum body_kind {
+    BODY_DOCUMENT, /* up to 64 KiB */
+    BODY_PAYLOAD,  /* up to the server's `payload_max` */
+    BODY_BATCH,    /* up to 8 MiB, or two payloads if that is more */
+};
+
+/* A table ends with an entry that has no method. */
+struct route {
+    const char *method;
+    const char *path; /* "{}" stands for one segment */
+    void (*handle)(struct request *request, void *context);
+    enum body_kind body;
+    /* If set, this decides from the head who may call, in place of the token. */
+    bool (*authorize)(const struct request *request, void *context, struct problem *problem);
+};
+
+struct server_options {
+    int listener; /* the server takes it */
+    const char *token;
+    int connections_max;
+    int64_t payload_max;
+    int64_t request_timeout_ms;
+    const struct route *const *tables; /* ends with NULL */
+    void *context;                     /* for the handlers */
+};
+
+struct server;
+
+/* Listens on "host:port". Returns the socket, and its address as a URL to free; or -1. */
+int server_listen(const char *address, char **url, struct problem *problem);
+
+/* What `options` points to must outlive the server. */
+struct server *server_start(struct loop *loop, const struct server_options *options);
+
+/* Takes no more connections, and refuses further requests. */
+void server_wind_down(struct server *server);
+
+/* Whether every request given to a handler has been answered, and the answer sent. */
+bool server_is_idle(const struct server *server);
+
+/* Every request given to a handler must have been answered. */
+void server_stop(struct server *server);
