@@ -3,6 +3,7 @@
 #include "admin/call.h"
 #include "core/emit.h"
 #include "delivery/manage.h"
+#include "subscriptions/fallback.h"
 
 struct listing {
     GString *out;
@@ -24,9 +25,14 @@ static void write_subscription(GString *out, const struct subscription *subscrip
 static bool merge(struct call *call, struct subscription *subscription, const json_t *document)
 {
     struct operation *operation = &call->operation;
+    struct problem *problem = &operation->answer.problem;
+    int64_t fallback = subscription->fallback;
+    /* A fallback that has since been deleted does not stand in the way of other changes. */
     return subscription_merge(subscription, document,
                               operation->engine->options.transport.allowed_networks,
-                              operation->journal.now_ms, &operation->answer.problem);
+                              operation->journal.now_ms, problem) &&
+           (subscription->fallback == fallback ||
+            fallback_check(operation->journal.store, subscription, problem));
 }
 
 static bool save(struct operation *operation, struct subscription *subscription)

@@ -3,6 +3,7 @@
 #include "core/emit.h"
 #include "core/id.h"
 #include "store/document.h"
+#include "subscriptions/fallback.h"
 #include "subscriptions/headers.h"
 
 #include <string.h>
@@ -24,9 +25,9 @@ static void types_clear(void *slot)
 static bool types_parse(void *slot, const json_t *array, const char *name, struct problem *problem)
 {
     size_t count = json_array_size(array);
-    if (count == 0 || count > TYPES_MAX)
+    if (!json_is_array(array) || count > TYPES_MAX)
         return problem_set(problem, 422, name,
-                           "%s must be an array of 1 to %d patterns, such as [\"invoice.*\"].",
+                           "%s must be an array of up to %d patterns, such as [\"invoice.*\"].",
                            name, TYPES_MAX);
     types_clear(slot);
     char **types = *(char ***)slot = g_new0(char *, count + 1);
@@ -81,6 +82,8 @@ static const struct field subscription_fields[] = {
     {"max_concurrency", FIELD_INTEGER, AT(max_concurrency), "256", .min = 1, .max = 2048},
     {"rate_limit", FIELD_RATE, AT(rate_limit), .flags = 0},
     {"ordering", FIELD_CHOICE, AT(ordering), "none", .choices = ordering_names},
+    {"collapse_window", FIELD_DURATION, AT(collapse_window_ms), .min = 100, .max = DAY_MS},
+    {"fallback", FIELD_CUSTOM, 0, .custom = &fallback_field},
     {"delete_after_idle", FIELD_DURATION, AT(delete_after_idle_ms), .min = 100,
      .max = 365 * DAY_MS},
     {"state", FIELD_CHOICE, AT(state), "active", .choices = subscription_state_names},
@@ -117,6 +120,11 @@ void subscription_unref(struct subscription *subscription)
 bool subscription_is_pull(const struct subscription *subscription)
 {
     return !subscription->target.url;
+}
+
+bool subscription_filter_passes(const struct subscription *subscription, const struct event *event)
+{
+    return !subscription->filter && event;
 }
 
 /* Other names are checked each time they are resolved. This only gives an earlier answer. */

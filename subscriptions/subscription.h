@@ -13,6 +13,7 @@
 enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
 enum completion { COMPLETION_SYNC, COMPLETION_ASYNC };
 enum ordering { ORDERING_NONE, ORDERING_KEY, ORDERING_STRICT };
+enum format { FORMAT_RAW, FORMAT_ENVELOPE, FORMAT_TEMPLATE, FORMAT_SLACK };
 enum subscription_state { SUBSCRIPTION_ACTIVE, SUBSCRIPTION_PAUSED, SUBSCRIPTION_DISABLED };
 
 extern const char *const method_names[];
@@ -35,6 +36,9 @@ struct subscription {
     char *description;
     struct target target;
     char **types;
+    struct filter *filter; /* NULL for none */
+    enum format format;
+    struct template *template; /* NULL for none */
     struct secret secret;
     GArray *retired_secrets;
     enum method method;
@@ -46,6 +50,9 @@ struct subscription {
     int64_t max_concurrency;
     struct rate rate_limit;
     enum ordering ordering;
+    int64_t collapse_window_ms; /* 0 for none */
+    int64_t fallback;           /* a subscription, which may since have been deleted; 0 for none */
+    int64_t fallback_after_ms;
     int64_t delete_after_idle_ms;
     enum subscription_state state;
     char *disabled_reason;
@@ -71,6 +78,9 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
 void subscription_emit(const struct subscription *subscription, GString *out);
 
 bool subscription_is_pull(const struct subscription *subscription);
+
+/* True if it has no filter. The event must have its payload. */
+bool subscription_filter_passes(const struct subscription *subscription, const struct event *event);
 
 /* These run on the store's thread. The first two return a new reference, or NULL. */
 struct subscription *subscription_decode(struct span document);

@@ -1,0 +1,15 @@
+/* The body that a subscription is sent for an event. Safe on any thread. */
+#pragma once
+
+#include "subscriptions/subscription.h"
+
+/* Whether it is sent the payload itself, with the event's content type. */
+bool format_is_raw(const struct subscription *subscription);
+
+/*
+ * For any other subscription, appends the JSON to send. The event must have its payload.
+ * `collapsed` is how many events a storm's summary stands for, or 0. On failure `out` is as it
+ * was, and the problem quotes nothing of the payload.
+ */
+bool format_render(const struct subscription *subscription, const struct event *event,
+                   int collapsed, GString *out, struct problem *problem);
