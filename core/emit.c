@@ -7,23 +7,38 @@
 #include <jansson.h>
 #include <string.h>
 
-static void begin_value(GString *out, const char *name)
+/* Lengthens the string, and returns where the new bytes go. */
+static char *extend(GString *out, size_t size)
+{
+    size_t start = out->len;
+    if (start + size >= out->allocated_len)
+        g_string_set_size(out, start + size);
+    out->len = start + size;
+    out->str[out->len] = '\0';
+    return out->str + start;
+}
+
+/* Writes what comes before a value, and returns where its `size` bytes go. */
+static char *begin_value(GString *out, const char *name, size_t size)
 {
     int last = out->len ? out->str[out->len - 1] : '[';
-    if (last != '[' && last != '{')
-        g_string_append_c(out, ',');
-    if (!name)
-        return;
-    g_string_append_c(out, '"');
-    g_string_append(out, name);
-    g_string_append_c(out, '"');
-    g_string_append_c(out, ':');
+    bool comma = last != '[' && last != '{';
+    size_t name_size = name ? strlen(name) : 0;
+    char *at = extend(out, comma + (name ? name_size + 3 : 0) + size);
+    if (comma)
+        *at++ = ',';
+    if (name) {
+        *at++ = '"';
+        at = mempcpy(at, name, name_size);
+        *at++ = '"';
+        *at++ = ':';
+    }
+    return at;
 }
 
 void emit_open(GString *out, const char *name, char bracket)
 {
-    begin_value(out, name);
-    g_string_append_c(out, bracket);
+    *begin_value(out, name, 1) = bracket;
 }
 
 void emit_close(GString *out, char bracket)
@@ -33,16 +48,28 @@ void emit_close(GString *out, char bracket)
 
 void emit_raw(GString *out, const char *name, const char *json, size_t size)
 {
-    begin_value(out, name);
-    g_string_append_len(out, json, (gssize)size);
+    memcpy(begin_value(out, name, size), json, size);
+}
+
+static void emit_quoted(GString *out, const char *name, const char *text, size_t size)
+{
+    char *at = begin_value(out, name, size + 2);
+    at[0] = at[size + 1] = '"';
+    memcpy(at + 1, text, size);
 }
 
 /* For text that we made, and that needs no escaping. */
 static void emit_plain(GString *out, const char *name, const char *text)
 {
-    emit_open(out, name, '"');
-    g_string_append(out, text);
-    emit_close(out, '"');
+    emit_quoted(out, name, text, strlen(text));
+}
+
+static bool needs_escaping(const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] < ' ' || bytes[i] > '~' || bytes[i] == '"' || bytes[i] == '\\')
+            return true;
+    return false;
 }
 
 static int append_chunk(const char *chunk, size_t size, void *out)
@@ -57,9 +84,14 @@ void emit_bytes(GString *out, const char *name, const char *bytes, size_t size)
         emit_null(out, name);
         return;
     }
+    /* Most strings are names and states, for which jansson's four allocations are a waste. */
+    if (!needs_escaping(bytes, size)) {
+        emit_quoted(out, name, bytes, size);
+        return;
+    }
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)size);
     json_auto_t *string = json_string_nocheck(valid);
-    begin_value(out, name);
+    begin_value(out, name, 0);
     json_dump_callback(string, append_chunk, out, JSON_ENCODE_ANY);
 }
 
@@ -75,15 +107,13 @@ void emit_null(GString *out, const char *name)
 
 void emit_bool(GString *out, const char *name, bool value)
 {
-    begin_value(out, name);
-    g_string_append(out, value ? "true" : "false");
+    emit_raw(out, name, value ? "true" : "false", value ? 4 : 5);
 }
 
 void emit_integer(GString *out, const char *name, int64_t value)
 {
     char text[INTEGER_TEXT_SIZE];
-    begin_value(out, name);
-    g_string_append(out, integer_format(value, text));
+    emit_raw(out, name, text, strlen(integer_format(value, text)));
 }
 
 void emit_nonzero(GString *out, const char *name, int64_t value)

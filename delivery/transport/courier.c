@@ -3,7 +3,14 @@
 #include "delivery/transport/exchange.h"
 #include "delivery/transport/pools.h"
 
-enum { SPARE_TRIPS_MAX = 512 };
+enum {
+    SPARE_TRIPS_MAX = 512,
+    /*
+     * Responses are read between turns. So when the processor is the limit, a few warm connections
+     * carry everything, and each connection fewer makes every libcurl transfer cheaper.
+     */
+    STARTS_PER_TURN = 8,
+};
 
 struct courier {
     const struct transport_options *options;
@@ -12,6 +19,8 @@ struct courier {
     struct mailbox *inbox;
     struct resolver *resolver;
     struct pools *pools;
+    GQueue arrived; /* transfers not yet started */
+    struct timer next_turn;
     GQueue trips;
     GQueue spare_trips; /* kept for their libcurl handles */
 
@@ -40,8 +49,14 @@ static unsigned affinity_of(const struct trip *trip)
 
 static void trip_free(struct trip *trip)
 {
-    curl_easy_cleanup(trip->exchange.handle);
+    exchange_close(&trip->exchange);
     g_free(trip);
+}
+
+static void hand_back(struct courier *courier, struct transfer *transfer)
+{
+    queue_push(&courier->outgoing, &transfer->link, transfer);
+    chore_queue(courier->loop, &courier->flush);
 }
 
 static void trip_end(struct trip *trip)
@@ -49,8 +64,7 @@ static void trip_end(struct trip *trip)
     struct courier *courier = trip->courier;
     struct transfer *transfer = trip->exchange.transfer;
     transfer->duration_ms = clock_steady_ms() - trip->started_steady_ms;
-    queue_push(&courier->outgoing, &transfer->link, transfer);
-    chore_queue(courier->loop, &courier->flush);
+    hand_back(courier, transfer);
 
     lookup_cancel(&trip->lookup);
     timer_stop(&trip->lookup_deadline);
@@ -87,8 +101,14 @@ static int64_t time_left_ms(const struct trip *trip)
 
 static void trip_dial(struct trip *trip, const struct resolution *resolution)
 {
-    exchange_prepare(&trip->exchange, trip->courier->options, resolution, time_left_ms(trip));
-    curl_easy_setopt(trip->exchange.handle, CURLOPT_PRIVATE, trip);
+    struct exchange *exchange = &trip->exchange;
+    if (!exchange->handle) {
+        exchange_open(exchange, trip->courier->options);
+        pools_adopt(trip->courier->pools, exchange->handle);
+        curl_easy_setopt(exchange->handle, CURLOPT_PRIVATE, trip);
+    }
+    exchange_prepare(exchange, trip->courier->options->proxy ? NULL : resolution,
+                     time_left_ms(trip));
     trip->in_pool = true;
     pools_add(trip->courier->pools, affinity_of(trip), trip->exchange.handle);
 }
@@ -115,9 +135,8 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     struct trip *trip = queue_pop(&courier->spare_trips);
     if (!trip) {
         trip = g_new(struct trip, 1);
-        *trip =
-            (struct trip){courier, .exchange.handle = curl_easy_init(), .lookup.done = on_resolved,
-                          .lookup_deadline.fire = on_lookup_deadline};
+        *trip = (struct trip){courier, .lookup.done = on_resolved,
+                              .lookup_deadline.fire = on_lookup_deadline};
     }
     trip->exchange.transfer = transfer;
     trip->started_steady_ms = clock_steady_ms();
@@ -136,8 +155,22 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     }
 }
 
+static void start_arrived(struct timer *timer)
+{
+    struct courier *courier = OWNER(timer, struct courier, next_turn);
+    for (int i = 0; i < STARTS_PER_TURN && courier->arrived.head; i++)
+        trip_begin(courier, queue_pop(&courier->arrived));
+    if (courier->arrived.head)
+        timer_after(courier->loop, timer, 0);
+}
+
 static void withdraw_all(struct courier *courier)
 {
+    timer_stop(&courier->next_turn);
+    for (struct transfer *transfer; (transfer = queue_pop(&courier->arrived));) {
+        transfer->withdrawn = true;
+        hand_back(courier, transfer);
+    }
     for (struct trip *trip; (trip = g_queue_peek_head(&courier->trips));) {
         if (trip->in_pool) {
             pools_remove(courier->pools, affinity_of(trip), trip->exchange.handle);
@@ -148,11 +181,14 @@ static void withdraw_all(struct courier *courier)
     }
 }
 
-static void on_mail(void *context, void *transfer)
+static void on_mail(void *context, void *item)
 {
+    struct transfer *transfer = item;
     struct courier *courier = context;
     if (transfer != &courier->stop) {
-        trip_begin(courier, transfer);
+        queue_push(&courier->arrived, &transfer->link, transfer);
+        if (!courier->next_turn.place)
+            timer_after(courier->loop, &courier->next_turn, 0);
         return;
     }
     withdraw_all(courier);
@@ -179,8 +215,12 @@ struct courier *courier_start(const struct transport_options *options, struct ma
         return NULL;
     }
     struct courier *courier = g_new(struct courier, 1);
-    *courier = (struct courier){options, .loop = loop, .resolver = resolver, .finished = finished,
-                                .flush.run = flush};
+    *courier = (struct courier){options,
+                                .loop = loop,
+                                .resolver = resolver,
+                                .finished = finished,
+                                .flush.run = flush,
+                                .next_turn.fire = start_arrived};
     courier->inbox = mailbox_new(loop, on_mail, courier);
     /* A proxy is the operator's choice, and may well be on a private address. */
     courier->pools = pools_new(loop, options->kept_connections / options->threads, !options->proxy,

@@ -1,8 +1,6 @@
 #include "delivery/transport/exchange.h"
 
 #include "core/delivery.h"
-#include "delivery/signing.h"
-#include "subscriptions/headers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -68,54 +66,11 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
 static int before_request(void *context, char *peer G_GNUC_UNUSED, char *local G_GNUC_UNUSED,
                           int peer_port G_GNUC_UNUSED, int local_port G_GNUC_UNUSED)
 {
-    struct transfer *transfer = context;
+    struct exchange *exchange = context;
+    struct transfer *transfer = exchange->transfer;
+    exchange->sends++;
     transfer->withdrawn = *transfer->halted;
     return transfer->withdrawn ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
-}
-
-static void add_line(struct exchange *exchange, const char *line)
-{
-    exchange->headers = curl_slist_append(exchange->headers, line);
-}
-
-static void add_header(struct exchange *exchange, GString *scratch, const char *start,
-                       const char *value)
-{
-    add_line(exchange, g_string_append(g_string_assign(scratch, start), value)->str);
-}
-
-static void add_headers(struct exchange *exchange, struct span body)
-{
-    const struct transfer *transfer = exchange->transfer;
-    const struct subscription *subscription = transfer->subscription;
-    const struct event *event = transfer->event;
-    int64_t now_ms = clock_wall_ms();
-    char id[ID_TEXT_SIZE], timestamp[INTEGER_TEXT_SIZE], number[INTEGER_TEXT_SIZE];
-    id_format(ID_EVENT, event->id, id);
-    integer_format(now_ms / SECOND_MS, timestamp);
-
-    g_autoptr(GString) line = g_string_sized_new(200);
-    signature_append(g_string_assign(line, "webhook-signature: "), subscription, id, timestamp,
-                     body, now_ms);
-    add_line(exchange, line->str);
-    add_header(exchange, line, "webhook-id: ", id);
-    add_header(exchange, line, "webhook-timestamp: ", timestamp);
-    add_header(exchange, line, "postern-event-type: ", event->type);
-    add_header(exchange, line, "postern-attempt: ", integer_format(transfer->attempt, number));
-    add_header(exchange, line, "postern-hops: ", integer_format(event->hops + 1, number));
-    if (event->test)
-        add_line(exchange, "postern-test: true");
-    if (transfer->completion_url)
-        add_header(exchange, line, "postern-completion-url: ", transfer->completion_url);
-    if (!transfer->poll_url && !headers_find(subscription->headers, "content-type"))
-        add_header(exchange, line, "content-type: ", event->content_type);
-    if (!headers_find(subscription->headers, "user-agent"))
-        add_line(exchange, "user-agent: Postern/" POSTERN_VERSION);
-    if (subscription->target.authorization)
-        add_line(exchange, subscription->target.authorization);
-    for (char *const *custom = subscription->headers; custom && *custom; custom++)
-        add_line(exchange, *custom);
-    add_line(exchange, "Expect:");
 }
 
 /*
@@ -129,12 +84,11 @@ static void pin_addresses(struct exchange *exchange, const struct resolution *re
     g_autofree char *entry = g_strconcat("+", route + 2, ":", resolution->addresses, NULL);
     exchange->route = curl_slist_append(NULL, route);
     exchange->addresses = curl_slist_append(NULL, entry);
-    curl_easy_setopt(exchange->handle, CURLOPT_CONNECT_TO, exchange->route);
-    curl_easy_setopt(exchange->handle, CURLOPT_RESOLVE, exchange->addresses);
 }
 
-static void set_transport_options(CURL *handle, const struct transport_options *options)
+void exchange_open(struct exchange *exchange, const struct transport_options *options)
 {
+    CURL *handle = exchange->handle = curl_easy_init();
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     /* This libcurl can report an HTTP/2 stream that was reset as a success. */
@@ -151,34 +105,41 @@ static void set_transport_options(CURL *handle, const struct transport_options *
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_request);
-}
-
-void exchange_prepare(struct exchange *exchange, const struct transport_options *options,
-                      const struct resolution *resolution, int64_t timeout_ms)
-{
-    struct transfer *transfer = exchange->transfer;
-    const struct subscription *subscription = transfer->subscription;
-    CURL *handle = exchange->handle;
-    struct span body = transfer->poll_url ? span_of_text("") : event_payload(transfer->event);
-
-    set_transport_options(handle, options);
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
-    curl_easy_setopt(handle, CURLOPT_PREREQDATA, transfer);
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MAX(timeout_ms, 1));
-    curl_easy_setopt(handle, CURLOPT_URL,
-                     transfer->poll_url ? transfer->poll_url : subscription->target.url);
-    if (resolution && !options->proxy)
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, exchange);
+}
+
+void exchange_close(struct exchange *exchange)
+{
+    g_clear_pointer(&exchange->handle, curl_easy_cleanup);
+    head_clear(&exchange->head);
+}
+
+void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
+                      int64_t timeout_ms)
+{
+    const struct transfer *transfer = exchange->transfer;
+    const struct subscription *subscription = transfer->subscription;
+    CURL *handle = exchange->handle;
+    bool poll = transfer->poll_url;
+    struct span body = poll ? span_of_text("") : event_payload(transfer->event);
+    if (resolution)
         pin_addresses(exchange, resolution);
 
-    add_headers(exchange, body);
-    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, exchange->headers);
-    if (transfer->poll_url)
-        return;
+    /* The handle remembers, so each of these is set every time. */
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MAX(timeout_ms, 1));
+    curl_easy_setopt(handle, CURLOPT_URL, poll ? transfer->poll_url : subscription->target.url);
+    curl_easy_setopt(handle, CURLOPT_CONNECT_TO, exchange->route);
+    curl_easy_setopt(handle, CURLOPT_RESOLVE, exchange->addresses);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, head_write(&exchange->head, transfer, body));
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body.data ? body.data : "");
-    if (subscription->method != METHOD_POST)
-        curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, method_names[subscription->method]);
+    curl_easy_setopt(
+        handle, CURLOPT_CUSTOMREQUEST,
+        poll || subscription->method == METHOD_POST ? NULL : method_names[subscription->method]);
+    if (poll)
+        curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
 }
 
 /* Never libcurl's detailed message, which can quote the URL. */
@@ -217,10 +178,13 @@ void exchange_finish(struct exchange *exchange, CURLcode code)
         transfer->timed_out = code == CURLE_OPERATION_TIMEDOUT;
     }
 
-    /* A reset also clears the count of silent resends, which would otherwise run out. */
-    curl_easy_reset(exchange->handle);
-    curl_slist_free_all(exchange->headers);
+    /*
+     * libcurl sends again by itself when a reused connection turns out dead, but only five times
+     * in the life of a handle.
+     */
+    if (exchange->sends != 1 || code != CURLE_OK)
+        exchange_close(exchange);
     curl_slist_free_all(exchange->route);
     curl_slist_free_all(exchange->addresses);
-    *exchange = (struct exchange){transfer, .handle = exchange->handle};
+    *exchange = (struct exchange){transfer, exchange->handle, .head = exchange->head};
 }

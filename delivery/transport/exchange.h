@@ -1,27 +1,33 @@
 /* One HTTP request and its response, on a libcurl handle. Belongs to a transport thread. */
 #pragma once
 
+#include "delivery/transport/head.h"
 #include "delivery/transport/resolver.h"
 #include "delivery/transport/transport.h"
 
 #include <curl/curl.h>
 
+/* Zeroed at first. It must not move, and is used again for transfer after transfer. */
 struct exchange {
     struct transfer *transfer;
-    CURL *handle;
-    struct curl_slist *headers;
+    CURL *handle; /* NULL while closed */
+    struct head head;
     struct curl_slist *route; /* where to connect instead of resolving the URL's host */
     struct curl_slist *addresses;
+    unsigned sends;
     size_t head_bytes;
     size_t body_bytes;
     bool head_complete;
 };
 
-/* Sets up the handle to send the transfer. `resolution` is NULL if libcurl needs none. */
-void exchange_prepare(struct exchange *exchange, const struct transport_options *options,
-                      const struct resolution *resolution, int64_t timeout_ms);
+void exchange_open(struct exchange *exchange, const struct transport_options *options);
+void exchange_close(struct exchange *exchange);
 
-/* Writes the outcome into the transfer, and readies the handle for another. */
+/* Sets up the handle to send the transfer. `resolution` is NULL if libcurl needs none. */
+void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
+                      int64_t timeout_ms);
+
+/* Writes the outcome into the transfer. This may close the exchange. */
 void exchange_finish(struct exchange *exchange, CURLcode code);
 
 /* The wait that a Retry-After value asks for, capped; 0 if it is malformed or past. */

@@ -155,15 +155,19 @@ static void pool_open(struct pool *pool)
                       (long)MAX(pool->pools->kept_connections / POOL_COUNT, 1));
 }
 
+void pools_adopt(struct pools *pools, CURL *handle)
+{
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, pools);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pools);
+}
+
 void pools_add(struct pools *pools, unsigned affinity, CURL *handle)
 {
     struct pool *pool = &pools->pool[affinity % POOL_COUNT];
     if (!pool->multi)
         pool_open(pool);
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, pools);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pools);
     pool->handles++;
     if (curl_multi_add_handle(pool->multi, handle) != CURLM_OK)
         g_error("libcurl refused a transfer");

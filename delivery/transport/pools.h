@@ -20,6 +20,9 @@ struct pools *pools_new(struct loop *loop, int kept_connections, bool guarded,
 /* No handle may be in a pool. */
 void pools_free(struct pools *pools);
 
+/* Readies a new handle for use in any of the pools. */
+void pools_adopt(struct pools *pools, CURL *handle);
+
 /* Handles with the same `affinity` share their connections. */
 void pools_add(struct pools *pools, unsigned affinity, CURL *handle);
 void pools_remove(struct pools *pools, unsigned affinity, CURL *handle);

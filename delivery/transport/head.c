@@ -1,0 +1,74 @@
+#include "delivery/transport/head.h"
+
+#include "delivery/signing.h"
+#include "subscriptions/headers.h"
+
+#include <string.h>
+
+static void add_line(GString *text, const char *start, const char *value)
+{
+    g_string_append(text, start);
+    g_string_append_len(text, value, (gssize)strlen(value) + 1);
+}
+
+static void add_signed_lines(GString *text, const struct transfer *transfer, struct span body)
+{
+    int64_t now_ms = clock_wall_ms();
+    char id[ID_TEXT_SIZE], timestamp[INTEGER_TEXT_SIZE];
+    add_line(text, "webhook-id: ", id_format(ID_EVENT, transfer->event->id, id));
+    add_line(text, "webhook-timestamp: ", integer_format(now_ms / SECOND_MS, timestamp));
+    g_string_append(text, "webhook-signature: ");
+    signature_append(text, transfer->subscription, id, timestamp, body, now_ms);
+    g_string_append_c(text, '\0');
+}
+
+static void add_lines(GString *text, const struct transfer *transfer, struct span body)
+{
+    const struct subscription *subscription = transfer->subscription;
+    const struct event *event = transfer->event;
+    char number[INTEGER_TEXT_SIZE];
+    if (!transfer->poll_url && !headers_find(subscription->headers, "content-type"))
+        add_line(text, "content-type: ", event->content_type);
+    if (!headers_find(subscription->headers, "user-agent"))
+        add_line(text, "user-agent: ", "Postern");
+    add_signed_lines(text, transfer, body);
+    add_line(text, "postern-event-type: ", event->type);
+    add_line(text, "postern-attempt: ", integer_format(transfer->attempt, number));
+    add_line(text, "postern-hops: ", integer_format(event->hops + 1, number));
+    if (event->test)
+        add_line(text, "postern-test: ", "true");
+    if (transfer->completion_url)
+        add_line(text, "postern-completion-url: ", transfer->completion_url);
+    if (subscription->target.authorization)
+        add_line(text, subscription->target.authorization, "");
+    for (char *const *custom = subscription->headers; custom && *custom; custom++)
+        add_line(text, *custom, "");
+    /* For a body this large, libcurl would otherwise ask first and wait for the answer. */
+    if (body.size >= MIB)
+        add_line(text, "Expect:", "");
+}
+
+struct curl_slist *head_write(struct head *head, const struct transfer *transfer, struct span body)
+{
+    if (!head->text)
+        *head =
+            (struct head){g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(struct curl_slist))};
+    GString *text = g_string_truncate(head->text, 0);
+    add_lines(text, transfer, body);
+
+    g_array_set_size(head->list, 0);
+    for (char *line = text->str; line < text->str + text->len; line += strlen(line) + 1)
+        g_array_append_vals(head->list, &(struct curl_slist){.data = line}, 1);
+    struct curl_slist *list = (struct curl_slist *)head->list->data;
+    for (guint i = 1; i < head->list->len; i++)
+        list[i - 1].next = &list[i];
+    return list;
+}
+
+void head_clear(struct head *head)
+{
+    if (!head->text)
+        return;
+    g_string_free(g_steal_pointer(&head->text), TRUE);
+    g_array_unref(head->list);
+}
