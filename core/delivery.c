@@ -47,7 +47,7 @@ static int64_t earlier(int64_t time_ms, int64_t optional_ms)
     return optional_ms ? MIN(time_ms, optional_ms) : time_ms;
 }
 
-int64_t delivery_timer_ms(const struct delivery *delivery)
+static int64_t phase_timer_ms(const struct delivery *delivery)
 {
     switch (delivery->phase) {
     case PHASE_READY:
@@ -64,6 +64,12 @@ int64_t delivery_timer_ms(const struct delivery *delivery)
     default:
         return 0;
     }
+}
+
+int64_t delivery_timer_ms(const struct delivery *delivery)
+{
+    int64_t timer_ms = phase_timer_ms(delivery);
+    return timer_ms ? earlier(timer_ms, delivery->escalate_ms) : delivery->escalate_ms;
 }
 
 size_t delivery_places(const struct delivery *delivery, struct place places[PLACES_MAX])

@@ -47,7 +47,9 @@ struct delivery {
     int64_t deadline_ms;
     int64_t lease_ms; /* what a report of progress renews; 0 for the subscription's timeout */
     int64_t expires_ms;
+    int64_t escalate_ms; /* when it goes to the fallback too; 0 for never, or once it has */
     int64_t updated_ms;
+    int collapsed; /* for the summary of a storm, the events it stands for */
     int64_t chain; /* deliveries that must go in order share one; 0 for none */
     bool chained;  /* it has taken its place in that chain */
     bool unrouted; /* a replay made it, for a subscription that the event did not match then */

@@ -1,20 +1,43 @@
 #include "delivery/admission.h"
 
+#include "delivery/flow.h"
 #include "delivery/janitor.h"
-#include "delivery/lane.h"
+#include "delivery/settle.h"
 #include "subscriptions/tenant.h"
 
-enum { FORGET_EVERY_MS = 60 * 1000 };
+enum {
+    FORGET_EVERY_MS = 60 * 1000,
+    LAG_MS = 40,    /* how long one sign of lag counts */
+    HOLD_MS = 5000, /* how long an event waits to be let in */
+};
+
+#define CREDIT_PER_DELIVERY 0.9
+#define CREDIT_MAX 256.0
+
+struct held {
+    struct operation *operation;
+    struct event *const *events;
+    size_t count;
+    int64_t deadline_ms;
+    GList link;
+};
 
 struct quota {
     struct rate limit; /* the tenant's own */
     struct pace pace;
+    int64_t lagging_until_ms;
 };
 
 struct admission {
     struct engine *engine;
     GHashTable *quotas; /* by tenant */
     struct timer forget;
+
+    GQueue held;
+    double credit;  /* deliveries that lagging tenants may add */
+    double fan_out; /* deliveries for each event, of late */
+    struct chore release;
+    struct timer recheck;
 };
 
 static struct quota *quota_add(struct admission *admission, const char *tenant)
@@ -87,24 +110,90 @@ bool admission_is_open(const struct admission *admission, struct problem *proble
                                        : janitor_has_room(admission->engine->janitor, problem);
 }
 
+static bool is_lagging(const struct admission *admission, const char *tenant)
+{
+    const struct quota *quota = g_hash_table_lookup(admission->quotas, tenant);
+    return quota && quota->lagging_until_ms > clock_steady_ms();
+}
+
+static bool is_paced(const struct admission *admission, const char *tenant)
+{
+    return is_lagging(admission, tenant) || is_lagging(admission, EVERY_TENANT);
+}
+
+static void let_in(struct admission *admission, struct operation *operation,
+                   struct event *const *events, size_t count)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += events[i]->payload_size;
+    if (is_paced(admission, events[0]->tenant))
+        admission->credit -= (double)count * admission->fan_out;
+    janitor_note_added(admission->engine->janitor, count, bytes);
+    settler_flush(admission->engine->settler);
+    operation_submit(operation);
+}
+
+static void release_held(struct chore *chore)
+{
+    struct admission *admission = OWNER(chore, struct admission, release);
+    for (struct held *held; (held = g_queue_peek_head(&admission->held));) {
+        struct problem *problem = &held->operation->answer.problem;
+        bool may_go = admission->credit > 0 || !is_paced(admission, held->events[0]->tenant);
+        if (!may_go && clock_steady_ms() >= held->deadline_ms)
+            problem_busy(problem,
+                         "Events are coming faster than they can be delivered. Try again.");
+        if (!admission_is_open(admission, problem) || problem->status)
+            operation_submit_if(held->operation, false);
+        else if (may_go)
+            let_in(admission, held->operation, held->events, held->count);
+        else
+            break;
+        g_free(queue_pop(&admission->held));
+    }
+    if (admission->held.head && !admission->recheck.place)
+        timer_after(admission->engine->loop, &admission->recheck, LAG_MS / 4);
+}
+
+static void on_recheck(struct timer *timer)
+{
+    release_held(&OWNER(timer, struct admission, recheck)->release);
+}
+
 void admission_submit(struct admission *admission, struct operation *operation,
                       struct event *const *events, size_t count)
 {
     struct problem *problem = &operation->answer.problem;
-    bool admitted =
-        admission_is_open(admission, problem) && charge_tenants(admission, events, count, problem);
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += events[i]->payload_size;
-    if (admitted)
-        janitor_note_added(admission->engine->janitor, count, bytes);
-    operation_submit_if(operation, admitted);
+    if (!admission_is_open(admission, problem) ||
+        !charge_tenants(admission, events, count, problem)) {
+        operation_submit_if(operation, false);
+    } else if (!is_paced(admission, events[0]->tenant)) {
+        let_in(admission, operation, events, count);
+    } else {
+        struct held *held = g_new(struct held, 1);
+        *held = (struct held){operation, events, count, .deadline_ms = clock_steady_ms() + HOLD_MS};
+        queue_push(&admission->held, &held->link, held);
+        chore_queue(admission->engine->loop, &admission->release);
+    }
 }
 
-void admission_note_sent(struct admission *admission, const struct lane *lane)
+void admission_note_lag(struct admission *admission, const char *tenant)
 {
-    (void)admission;
-    (void)lane;
+    struct quota *quota = g_hash_table_lookup(admission->quotas, tenant);
+    (quota ? quota : quota_add(admission, tenant))->lagging_until_ms = clock_steady_ms() + LAG_MS;
+    admission->credit = MIN(admission->credit + CREDIT_PER_DELIVERY, CREDIT_MAX);
+    /* In bunches, so that the commits stay large. */
+    if (admission->held.head && admission->credit >= CREDIT_MAX / 2)
+        chore_queue(admission->engine->loop, &admission->release);
+}
+
+void admission_note_routes(struct admission *admission, const struct journal *journal)
+{
+    if (journal->published == 0)
+        return;
+    double weight = MIN((double)journal->published / 16, 1);
+    admission->fan_out +=
+        weight * ((double)journal->routed / (double)journal->published - admission->fan_out);
 }
 
 static void load_tenant(void *admission, const struct resource *resource)
@@ -122,7 +211,8 @@ void admission_load(struct admission *admission, struct store *store)
 struct admission *admission_new(struct engine *engine)
 {
     struct admission *admission = g_new(struct admission, 1);
-    *admission = (struct admission){engine, .forget.fire = on_forget};
+    *admission = (struct admission){engine, .forget.fire = on_forget, .fan_out = 1,
+                                    .release.run = release_held, .recheck.fire = on_recheck};
     admission->quotas = g_hash_table_new_full(hash_text, g_str_equal, g_free, g_free);
     timer_after(engine->loop, &admission->forget, FORGET_EVERY_MS);
     return admission;
@@ -131,6 +221,7 @@ struct admission *admission_new(struct engine *engine)
 void admission_free(struct admission *admission)
 {
     timer_stop(&admission->forget);
+    timer_stop(&admission->recheck);
     g_hash_table_unref(admission->quotas);
     g_free(admission);
 }

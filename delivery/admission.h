@@ -3,8 +3,6 @@
 
 #include "delivery/operation.h"
 
-struct lane;
-
 struct admission *admission_new(struct engine *engine);
 void admission_free(struct admission *admission);
 
@@ -17,9 +15,15 @@ void admission_set_limit(struct admission *admission, const char *tenant, struct
 /* Whether the gateway takes events at all just now. */
 bool admission_is_open(const struct admission *admission, struct problem *problem);
 
-/* Submits the operation that stores these events, or ends it with a 429 or 503. */
+/* Submits the operation that holds these events, now or soon, or ends it with a 429 or 503. */
 void admission_submit(struct admission *admission, struct operation *operation,
                       struct event *const *events, size_t count);
 
-/* A request of this lane's has ended. */
-void admission_note_sent(struct admission *admission, const struct lane *lane);
+/*
+ * Called for each delivery sent while the gateway's own speed keeps a lane of this tenant behind.
+ * The tenant's new events are then let in a little more slowly than that.
+ */
+void admission_note_lag(struct admission *admission, const char *tenant);
+
+/* Says how many deliveries an operation's new events have caused. */
+void admission_note_routes(struct admission *admission, const struct journal *journal);

@@ -31,15 +31,20 @@ void journal_clear(struct journal *journal)
     g_clear_pointer(&journal->changes, g_array_unref);
 }
 
-/* Stored, so the hash must never change. Two keys that collide merely wait for each other. */
-static int64_t chain_of(const struct event *event, const struct subscription *subscription)
+/* Stored, so it must never change. It is above 1, which is the chain of strict ordering. */
+static int64_t key_hash(const struct event *event)
 {
-    if (subscription->ordering == ORDERING_STRICT)
-        return 1;
-    if (subscription->ordering == ORDERING_NONE || !event->key)
-        return 0;
     uint64_t tenant = XXH3_64bits(event->tenant, strlen(event->tenant));
     return (int64_t)(XXH3_64bits_withSeed(event->key, strlen(event->key), tenant) >> 2) + 2;
+}
+
+static int64_t chain_of(const struct event *event, const struct subscription *subscription)
+{
+    if (subscription->ordering == ORDERING_NONE || event->test)
+        return 0;
+    if (subscription->ordering == ORDERING_STRICT)
+        return 1;
+    return event->key ? key_hash(event) : 0;
 }
 
 /* The event that is first in the delivery's chain, or 0. */
@@ -70,13 +75,70 @@ static void note_delivery(struct journal *journal, const struct delivery *delive
     journal_note(journal, change);
 }
 
-static void add_delivery(struct journal *journal, struct delivery *delivery, struct event *at_hand)
+static void add_delivery(struct journal *journal, struct delivery *delivery,
+                         const struct event *event, const struct subscription *subscription)
 {
+    delivery->chain = chain_of(event, subscription);
+
     /* What does not follow from the event alone needs a row of its own from the start. */
-    delivery->version = delivery->chain || delivery->unrouted;
+    delivery->version =
+        delivery->chain || delivery->unrouted || delivery->collapsed || delivery->escalate_ms;
     join_chain(journal, delivery);
     store_put_delivery(journal->store, NULL, delivery, &(struct remarks){0});
-    note_delivery(journal, delivery, false, at_hand);
+}
+
+/* The first event of a storm goes at once. The latest one waits to go as its summary. */
+static void collapse(struct journal *journal, struct delivery *delivery, const struct event *event,
+                     int64_t window_ms)
+{
+    struct storm storm = {delivery->subscription, .key = key_hash(event)};
+    if (!store_get_storm(journal->store, &storm) || storm.ends_ms <= journal->now_ms) {
+        storm.ends_ms = journal->now_ms + window_ms;
+        storm.followers = 0;
+    } else {
+        char id[ID_TEXT_SIZE];
+        g_autofree char *result =
+            g_strdup_printf("{\"collapsed_into\":\"%s\"}", id_format(ID_EVENT, event->id, id));
+        if (storm.followers)
+            journal_apply(journal,
+                          &(struct happening){storm.event, storm.subscription,
+                                              .input.kind = INPUT_COLLAPSE,
+                                              .remarks.result = span_of_text(result)},
+                          NULL);
+        lifecycle_summarize(delivery, ++storm.followers, storm.ends_ms);
+    }
+    storm.event = event->id;
+    store_put_storm(journal->store, &storm);
+}
+
+/* Makes a delivery to a subscription that the event was not routed to. */
+static void add_unrouted(struct journal *journal, const struct event *event,
+                         const struct subscription *subscription, const struct input *start,
+                         const struct delivery *stuck)
+{
+    struct delivery delivery = {event->id, subscription->id, .phase = PHASE_CANCELLED,
+                                .unrouted = true};
+    lifecycle_apply(&delivery, start, subscription, journal->now_ms, 0);
+    if (stuck) {
+        delivery.collapsed = stuck->collapsed;
+        lifecycle_arm_fallback(&delivery, subscription);
+    }
+    add_delivery(journal, &delivery, event, subscription);
+    note_delivery(journal, &delivery, false, NULL);
+}
+
+/* Nobody is given an event twice this way, so a ring of fallbacks ends. */
+static void escalate(struct journal *journal, const struct delivery *stuck)
+{
+    g_autoptr(subscription_t) own = registry_get(journal->registry, stuck->subscription);
+    g_autoptr(subscription_t) fallback =
+        own ? registry_get(journal->registry, own->fallback) : NULL;
+    g_autoptr(event_t) event = store_get_event(journal->store, stuck->event, false);
+    struct delivery existing;
+    if (fallback && event &&
+        !store_get_delivery(journal->store, event->id, fallback->id, &existing))
+        add_unrouted(journal, event, fallback,
+                     &(struct input){INPUT_REPLAY, .priority = event->priority}, stuck);
 }
 
 void journal_publish(struct journal *journal, struct event *event, struct subscription *only)
@@ -88,11 +150,17 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
     for (size_t i = 0; i < event->route_count; i++)
         event->routes[i] = subscriptions[i]->id;
     store_add_event(journal->store, event);
+    journal->published++;
+    journal->routed += event->route_count;
 
     for (size_t i = 0; i < event->route_count; i++) {
         struct delivery delivery = delivery_initial(event, subscriptions[i]->id);
-        delivery.chain = event->test ? 0 : chain_of(event, subscriptions[i]);
-        add_delivery(journal, &delivery, event);
+        if (subscriptions[i]->collapse_window_ms && event->key && delivery.phase == PHASE_READY)
+            collapse(journal, &delivery, event, subscriptions[i]->collapse_window_ms);
+        if (!event->test)
+            lifecycle_arm_fallback(&delivery, subscriptions[i]);
+        add_delivery(journal, &delivery, event, subscriptions[i]);
+        note_delivery(journal, &delivery, false, event);
     }
 }
 
@@ -184,6 +252,8 @@ enum verdict journal_apply(struct journal *journal, const struct happening *happ
         note_delivery(journal, &delivery, finished, NULL);
     if (finished && before.chained && before.phase != PHASE_BLOCKED)
         release_next(journal, &delivery);
+    if (transition.escalate)
+        escalate(journal, &delivery);
     if (finished && delivery.phase == PHASE_FAILED)
         notice_delivery_failed(journal, &delivery);
     return transition.verdict;
@@ -199,15 +269,9 @@ bool journal_replay(struct journal *journal, const struct event *event,
                   .delay_ms = MAX(event->deliver_ms - journal->now_ms, 0)},
     };
     enum verdict verdict = journal_apply(journal, &replay, NULL);
-    if (verdict != VERDICT_MISSING)
-        return verdict == VERDICT_CHANGED;
-
-    struct delivery delivery = delivery_initial(event, subscription->id);
-    delivery.phase = PHASE_CANCELLED;
-    delivery.unrouted = true;
-    lifecycle_apply(&delivery, &replay.input, subscription, journal->now_ms, 0);
-    add_delivery(journal, &delivery, NULL);
-    return true;
+    if (verdict == VERDICT_MISSING)
+        add_unrouted(journal, event, subscription, &replay.input, NULL);
+    return verdict == VERDICT_MISSING || verdict == VERDICT_CHANGED;
 }
 
 void journal_cancel(struct journal *journal, const struct event *event, int64_t subscription,

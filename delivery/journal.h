@@ -28,8 +28,9 @@ struct journal {
     struct store *store;
     struct registry *registry;
     int64_t now_ms;
-    GArray *changes;     /* NULL until there is one */
-    size_t loaded_bytes; /* of payloads read for `changes` */
+    GArray *changes;          /* NULL until there is one */
+    size_t published, routed; /* events, and the deliveries they started with */
+    size_t loaded_bytes;      /* of payloads read for `changes` */
 };
 
 /* Something that happens to one delivery. */

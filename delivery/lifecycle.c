@@ -39,6 +39,22 @@ void lifecycle_join(struct delivery *delivery, bool occupied)
         delivery->phase = PHASE_BLOCKED;
 }
 
+void lifecycle_summarize(struct delivery *delivery, int count, int64_t at_ms)
+{
+    delivery->phase = PHASE_DELAYED;
+    delivery->collapsed = count;
+    delivery->started_ms = delivery->due_ms = at_ms;
+    /* Its ttl counts from when it may go, as for a scheduled event. */
+    if (delivery->expires_ms)
+        delivery->expires_ms += at_ms - delivery->updated_ms;
+}
+
+void lifecycle_arm_fallback(struct delivery *delivery, const struct subscription *policy)
+{
+    if (policy->fallback)
+        delivery->escalate_ms = delivery->started_ms + policy->fallback_after_ms;
+}
+
 static bool is_awaiting(const struct delivery *delivery)
 {
     return delivery_state(delivery) == STATE_AWAITING;
@@ -56,8 +72,11 @@ static void enter(struct step *step, enum phase phase, int64_t due_ms)
     delivery->due_ms = due_ms;
     if (!is_awaiting(delivery))
         delivery->deadline_ms = delivery->lease_ms = delivery->polls = 0;
-    if (delivery_is_final(delivery))
+    if (delivery_is_final(delivery)) {
+        step->transition.escalate |= phase == PHASE_FAILED && delivery->escalate_ms;
+        delivery->escalate_ms = 0;
         delivery->chained = false;
+    }
     step->transition.verdict = VERDICT_CHANGED;
 }
 
@@ -180,6 +199,10 @@ static void on_deadline(struct step *step)
 static void on_timer(struct step *step)
 {
     struct delivery *delivery = step->delivery;
+    if (delivery->escalate_ms && delivery->escalate_ms <= step->now_ms) {
+        delivery->escalate_ms = 0;
+        step->transition = (struct transition){VERDICT_CHANGED, .escalate = true};
+    }
     int64_t timer_ms = delivery_timer_ms(delivery);
     if (!timer_ms || timer_ms > step->now_ms)
         return;
@@ -249,6 +272,10 @@ static void dispatch(struct step *step)
         enter(step, PHASE_READY, 0);
     } else if (kind == INPUT_NO_NEWS && delivery->phase == PHASE_POLLING) {
         plan_poll(step);
+    } else if (kind == INPUT_COLLAPSE && delivery->phase == PHASE_DELAYED && !delivery->attempts) {
+        step->transition.decisive = true;
+        step->delivery->collapsed = 0;
+        enter(step, PHASE_COMPLETED, 0);
     } else if (kind == INPUT_CANCEL && !delivery_is_final(delivery)) {
         step->transition.decisive = true;
         enter(step, PHASE_CANCELLED, 0);

@@ -14,7 +14,8 @@ enum input_kind {
     INPUT_RELEASE,  /* it is now first in its chain */
     INPUT_ABANDON,  /* fail it, if it is ready, without another attempt */
     INPUT_CANCEL,
-    INPUT_REPLAY, /* start again, at `priority`, in `chain`, after `delay_ms` */
+    INPUT_COLLAPSE, /* a later event has taken its place as the summary of a storm */
+    INPUT_REPLAY,   /* start again, at `priority`, in `chain`, after `delay_ms` */
 };
 
 enum outcome { OUTCOME_NONE, OUTCOME_COMPLETED, OUTCOME_FAILED, OUTCOME_WORKING };
@@ -43,6 +44,7 @@ struct transition {
     enum verdict verdict;
     bool decisive;      /* the input's own result or error now stands for the delivery */
     bool lapsed;        /* the attempt in hand failed by missing its deadline */
+    bool escalate;      /* the fallback is to get the event now */
     const char *reason; /* why, if it failed for a reason that the input does not carry */
 };
 
@@ -53,6 +55,12 @@ struct transition lifecycle_apply(struct delivery *delivery, const struct input 
 /* A delivery in a chain must join it before it may go; it is blocked if others are there. */
 bool lifecycle_must_join(const struct delivery *delivery);
 void lifecycle_join(struct delivery *delivery, bool occupied);
+
+/* For a new delivery: holds it until a storm's end, to go as the summary of so many events. */
+void lifecycle_summarize(struct delivery *delivery, int count, int64_t at_ms);
+
+/* For a new delivery: starts the time after which the policy's fallback, if any, gets it too. */
+void lifecycle_arm_fallback(struct delivery *delivery, const struct subscription *policy);
 
 /* When retrying gives up on it, or NEVER. */
 int64_t lifecycle_age_limit_ms(const struct delivery *delivery, const struct subscription *policy);

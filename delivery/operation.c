@@ -1,5 +1,7 @@
 #include "delivery/operation.h"
 
+#include "delivery/admission.h"
+
 static void run(struct job *job, struct store *store)
 {
     struct operation *operation = OWNER(job, struct operation, job);
@@ -38,8 +40,10 @@ static void done(struct job *job, bool committed)
     }
     if (operation->kind->done)
         operation->kind->done(operation, committed);
-    if (committed)
+    if (committed) {
+        admission_note_routes(operation->engine->admission, &operation->journal);
         engine_absorb(operation->engine, &operation->journal);
+    }
     end(operation);
 }
 

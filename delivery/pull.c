@@ -4,6 +4,7 @@
 #include "delivery/manage.h"
 #include "delivery/operation.h"
 #include "delivery/view.h"
+#include "subscriptions/format.h"
 
 enum {
     ANSWER_BYTES_MAX = 4 * MIB,
@@ -23,6 +24,7 @@ struct consumer {
 
 struct lease {
     struct operation operation;
+    struct subscription *subscription;
     GQueue tickets;
     int64_t lease_ms;
 };
@@ -71,15 +73,22 @@ void pull_enqueue(struct lane *lane, const struct pull_request *request)
     seat_wake(&lane->seat);
 }
 
-static void write_leased(const struct engine *engine, const struct ticket *ticket,
-                         const struct delivery *leased, GString *out)
+static void write_leased(const struct engine *engine, const struct event *event,
+                         const GString *rendered, const struct delivery *leased, GString *out)
 {
     emit_open(out, NULL, '{');
     emit_open(out, "event", '{');
-    view_event_head(out, ticket->event);
-    view_payload(out, ticket->event);
+    view_event_head(out, event);
+    if (rendered) {
+        emit_text(out, "content_type", "application/json");
+        emit_raw(out, "payload", rendered->str, rendered->len);
+    } else {
+        view_payload(out, event);
+    }
     emit_close(out, '}');
     emit_integer(out, "attempt", leased->attempts);
+    if (leased->collapsed)
+        emit_integer(out, "collapsed", leased->collapsed);
     emit_time(out, "deadline", leased->deadline_ms);
     /* The public URL was checked to need no escaping. */
     emit_open(out, "completion_url", '"');
@@ -88,26 +97,42 @@ static void write_leased(const struct engine *engine, const struct ticket *ticke
     emit_close(out, '}');
 }
 
+static void lease_one(struct lease *lease, const struct ticket *ticket, GString *out)
+{
+    struct journal *journal = &lease->operation.journal;
+    const struct delivery *known = &ticket->delivery;
+    struct happening happening = {known->event, known->subscription, known,
+                                  .input = {INPUT_LEASE, .delay_ms = lease->lease_ms}};
+    struct problem problem;
+    g_autoptr(GString) rendered = format_is_raw(lease->subscription) ? NULL : g_string_new(NULL);
+    bool sendable = !rendered || format_render(lease->subscription, ticket->event, known->collapsed,
+                                               rendered, &problem);
+    if (!sendable) {
+        happening.input =
+            (struct input){INPUT_RESPONSE, known->attempts + 1, .outcome = OUTCOME_FAILED};
+        happening.remarks.error = problem.detail;
+        happening.attempt = (struct attempt){known->subscription, known->attempts + 1,
+                                             journal->now_ms, .error = problem.detail};
+    }
+    struct delivery leased;
+    if (journal_apply(journal, &happening, &leased) == VERDICT_CHANGED && sendable)
+        write_leased(lease->operation.engine, ticket->event, rendered, &leased, out);
+}
+
 static void lease_run(struct operation *operation)
 {
     struct lease *lease = (struct lease *)operation;
     GString *out = answer_start(&operation->answer, 200);
     emit_list_open(out);
-    for (const GList *link = lease->tickets.head; link; link = link->next) {
-        const struct ticket *ticket = link->data;
-        struct happening happening = {ticket->delivery.event, ticket->delivery.subscription,
-                                      &ticket->delivery,
-                                      .input = {INPUT_LEASE, .delay_ms = lease->lease_ms}};
-        struct delivery leased;
-        if (journal_apply(&operation->journal, &happening, &leased) == VERDICT_CHANGED)
-            write_leased(operation->engine, ticket, &leased, out);
-    }
+    for (const GList *link = lease->tickets.head; link; link = link->next)
+        lease_one(lease, link->data, out);
     g_string_append(out, "]}");
 }
 
 static void lease_done(struct operation *operation, bool committed)
 {
     struct lease *lease = (struct lease *)operation;
+    subscription_unref(lease->subscription);
     for (GList *link; (link = g_queue_pop_head_link(&lease->tickets)); g_list_free_1(link)) {
         struct ticket *ticket = link->data;
         struct change unchanged = {CHANGE_DELIVERY, .delivery = ticket->delivery};
@@ -126,6 +151,7 @@ static void serve(struct consumer *consumer)
     struct lane *lane = consumer->lane;
     const struct pull_request *request = &consumer->request;
     struct lease *lease = operation_new(lane->engine, &kind, request->reply, request->caller);
+    lease->subscription = subscription_ref(lane->subscription);
     lease->lease_ms =
         request->lease_ms ? request->lease_ms : lane->subscription->completion_timeout_ms;
 

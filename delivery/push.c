@@ -10,6 +10,7 @@ enum {
     ROOM_PER_SLOT = 16,
     ROOM_MAX = 4096,
     FLOOR_MAX = 4,
+    LAG_TICKETS = 512,
 };
 
 struct flight {
@@ -29,7 +30,7 @@ static void launch(struct ticket *ticket)
     *flight = (struct flight){
         .transfer = {subscription_ref(subscription), event_ref(ticket->event),
                      .attempt = ticket->delivery.attempts + !ticket->poll_url,
-                     .halted = &lane->halted},
+                     .collapsed = ticket->delivery.collapsed, .halted = &lane->halted},
         .ticket = ticket,
         .slots = 1 + (int)(ticket->event->payload_size / BYTES_PER_SLOT),
         .cuts_at_start = lane->health.window.cuts,
@@ -173,7 +174,7 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
     bool current = !lane->halted && (transfer->subscription == lane->subscription ||
                                      g_strcmp0(transfer->subscription->target.written,
                                                lane->subscription->target.written) == 0);
-    if (current && !transfer->withdrawn)
+    if (current && !transfer->withdrawn && !transfer->unsendable)
         observe(lane, flight, transfer->error);
     else if (transfer->status == 410)
         happening.input.no_retry = false;
@@ -181,7 +182,9 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
         happening.input.throttled = true;
         happening.input.delay_ms = MAX(health_wait_ms(&lane->health, clock_steady_ms()), 1);
     }
-    admission_note_sent(lane->engine->admission, lane);
+    if (transfer->strained &&
+        (backlog_is_behind(&lane->backlog) || backlog_count(&lane->backlog) > LAG_TICKETS))
+        admission_note_lag(lane->engine->admission, lane->subscription->tenant);
     settle(flight->ticket, happening, transfer);
 }
 

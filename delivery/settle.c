@@ -3,7 +3,7 @@
 #include "delivery/lane.h"
 #include "delivery/operation.h"
 
-enum { RETRY_MS = 500 };
+enum { RETRY_MS = 500, LINGER_MS = 5, LINGER_MAX = 256 };
 
 struct settlement {
     struct ticket *ticket;
@@ -15,7 +15,7 @@ struct settler {
     struct engine *engine;
     GArray *waiting;
     struct chore flush;
-    struct timer retry;
+    struct timer later;
     bool stalled;
 };
 
@@ -44,7 +44,7 @@ static void batch_done(struct operation *operation, bool committed)
     settler->stalled = !committed && !operation->engine->stopping;
     if (settler->stalled) {
         g_array_prepend_vals(settler->waiting, settlements->data, settlements->len);
-        timer_after(operation->engine->loop, &settler->retry, RETRY_MS);
+        timer_after(operation->engine->loop, &settler->later, RETRY_MS);
         return;
     }
     for (guint i = 0; i < settlements->len; i++) {
@@ -60,6 +60,7 @@ static void submit(struct settler *settler)
 {
     static const struct operation_kind kind = {sizeof(struct batch), ON_WRITER, batch_run,
                                                .done = batch_done};
+    timer_stop(&settler->later);
     if (settler->waiting->len == 0)
         return;
     struct batch *batch = operation_new(settler->engine, &kind, NULL, NULL);
@@ -71,13 +72,18 @@ static void submit(struct settler *settler)
 static void on_flush(struct chore *chore)
 {
     struct settler *settler = OWNER(chore, struct settler, flush);
-    if (!settler->retry.place)
+    if (!settler->stalled)
         submit(settler);
 }
 
-static void on_retry(struct timer *timer)
+static void on_later(struct timer *timer)
 {
-    submit(OWNER(timer, struct settler, retry));
+    submit(OWNER(timer, struct settler, later));
+}
+
+void settler_flush(struct settler *settler)
+{
+    chore_queue(settler->engine->loop, &settler->flush);
 }
 
 void settle(struct ticket *ticket, struct happening happening, struct transfer *transfer)
@@ -88,7 +94,12 @@ void settle(struct ticket *ticket, struct happening happening, struct transfer *
     happening.known = &ticket->delivery;
     struct settlement settlement = {ticket, happening, transfer};
     g_array_append_val(settler->waiting, settlement);
-    chore_queue(settler->engine->loop, &settler->flush);
+    /* An outcome that nobody is waiting on can ride on the commit of the next publish. */
+    if (ticket->delivery.chained || g_hash_table_size(settler->engine->watchers) ||
+        settler->waiting->len >= LINGER_MAX)
+        settler_flush(settler);
+    else if (!settler->later.place)
+        timer_after(settler->engine->loop, &settler->later, LINGER_MS);
 
     g_clear_pointer(&ticket->event, event_unref);
     if (transfer)
@@ -99,13 +110,13 @@ struct settler *settler_new(struct engine *engine)
 {
     struct settler *settler = g_new(struct settler, 1);
     *settler =
-        (struct settler){engine, settlements_new(), .flush.run = on_flush, .retry.fire = on_retry};
+        (struct settler){engine, settlements_new(), .flush.run = on_flush, .later.fire = on_later};
     return settler;
 }
 
 void settler_free(struct settler *settler)
 {
-    timer_stop(&settler->retry);
+    timer_stop(&settler->later);
     g_array_unref(settler->waiting);
     g_free(settler);
 }

@@ -12,13 +12,19 @@ struct pass {
     struct subscription *subscription;
 };
 
+static bool passes_filter(const struct pass *pass, int64_t id)
+{
+    g_autoptr(event_t) whole = store_get_event(pass->journal->store, id, true);
+    return whole && subscription_filter_passes(pass->subscription, whole);
+}
+
 static bool wants(const struct pass *pass, const struct event *event)
 {
     g_autoptr(GPtrArray) matched =
         registry_match(pass->journal->registry, event->tenant, event->type);
     for (guint i = 0; i < matched->len; i++)
         if (((const struct subscription *)matched->pdata[i])->id == pass->subscription->id)
-            return true;
+            return passes_filter(pass, event->id);
     return false;
 }
 

@@ -134,6 +134,19 @@ struct tally {
 };
 struct tally store_count_deliveries(struct store *store, int64_t subscription);
 
+/* The events with one key that a subscription has had within its collapse window. */
+struct storm {
+    int64_t subscription;
+    int64_t key; /* a hash */
+    int64_t ends_ms;
+    int followers; /* events after the first */
+    int64_t event; /* the latest */
+};
+
+/* Fills in the storm that has this subscription and key, if there is one. */
+bool store_get_storm(struct store *store, struct storm *storm);
+void store_put_storm(struct store *store, const struct storm *storm);
+
 /* Resources: small documents, which may hold secrets. These numbers are stored. */
 
 enum resource_kind {

@@ -5,6 +5,7 @@
 
 enum {
     SPARE_TRIPS_MAX = 512,
+    GAUGE_US = 50 * 1000,
     /*
      * Responses are read between turns. So when the processor is the limit, a few warm connections
      * carry everything, and each connection fewer makes every libcurl transfer cheaper.
@@ -23,6 +24,9 @@ struct courier {
     struct timer next_turn;
     GQueue trips;
     GQueue spare_trips; /* kept for their libcurl handles */
+
+    bool strained;
+    int64_t gauged_us, gauged_idle_us;
 
     struct mailbox *finished;
     GQueue outgoing;
@@ -55,6 +59,7 @@ static void trip_free(struct trip *trip)
 
 static void hand_back(struct courier *courier, struct transfer *transfer)
 {
+    transfer->strained = courier->strained;
     queue_push(&courier->outgoing, &transfer->link, transfer);
     chore_queue(courier->loop, &courier->flush);
 }
@@ -66,6 +71,7 @@ static void trip_end(struct trip *trip)
     transfer->duration_ms = clock_steady_ms() - trip->started_steady_ms;
     hand_back(courier, transfer);
 
+    exchange_reset(&trip->exchange);
     lookup_cancel(&trip->lookup);
     timer_stop(&trip->lookup_deadline);
     trip->in_pool = false;
@@ -145,7 +151,9 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
 
     const struct target *target = &transfer->subscription->target;
     char refusal[REFUSAL_TEXT_SIZE];
-    if (!target->literal) {
+    if (!exchange_render(&trip->exchange)) {
+        trip_end(trip);
+    } else if (!target->literal) {
         timer_after(courier->loop, &trip->lookup_deadline, time_left_ms(trip));
         resolver_find(courier->resolver, target->host, &trip->lookup);
     } else if (network_allows(courier->options->allowed_networks, &target->address)) {
@@ -195,9 +203,21 @@ static void on_mail(void *context, void *item)
     loop_stop(courier->loop);
 }
 
+static void gauge_strain(struct courier *courier)
+{
+    int64_t span_us = clock_steady_us() - courier->gauged_us;
+    if (span_us < GAUGE_US)
+        return;
+    int64_t idle_us = loop_idle_us(courier->loop) - courier->gauged_idle_us;
+    courier->strained = idle_us < span_us / 3;
+    courier->gauged_us += span_us;
+    courier->gauged_idle_us += idle_us;
+}
+
 static void flush(struct chore *chore)
 {
     struct courier *courier = OWNER(chore, struct courier, flush);
+    gauge_strain(courier);
     mailbox_post(courier->finished, &courier->outgoing);
 }
 

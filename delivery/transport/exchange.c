@@ -1,6 +1,7 @@
 #include "delivery/transport/exchange.h"
 
 #include "core/delivery.h"
+#include "subscriptions/format.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -116,6 +117,20 @@ void exchange_close(struct exchange *exchange)
     head_clear(&exchange->head);
 }
 
+bool exchange_render(struct exchange *exchange)
+{
+    struct transfer *transfer = exchange->transfer;
+    if (transfer->poll_url || format_is_raw(transfer->subscription))
+        return true;
+    struct problem problem;
+    exchange->rendered = g_string_new(NULL);
+    transfer->unsendable = !format_render(transfer->subscription, transfer->event,
+                                          transfer->collapsed, exchange->rendered, &problem);
+    if (transfer->unsendable)
+        transfer->error = g_strdup(problem.detail);
+    return !transfer->unsendable;
+}
+
 void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
                       int64_t timeout_ms)
 {
@@ -124,6 +139,8 @@ void exchange_prepare(struct exchange *exchange, const struct resolution *resolu
     CURL *handle = exchange->handle;
     bool poll = transfer->poll_url;
     struct span body = poll ? span_of_text("") : event_payload(transfer->event);
+    if (exchange->rendered)
+        body = (struct span){exchange->rendered->str, exchange->rendered->len};
     if (resolution)
         pin_addresses(exchange, resolution);
 
@@ -184,7 +201,13 @@ void exchange_finish(struct exchange *exchange, CURLcode code)
      */
     if (exchange->sends != 1 || code != CURLE_OK)
         exchange_close(exchange);
+}
+
+void exchange_reset(struct exchange *exchange)
+{
+    if (exchange->rendered)
+        g_string_free(exchange->rendered, TRUE);
     curl_slist_free_all(exchange->route);
     curl_slist_free_all(exchange->addresses);
-    *exchange = (struct exchange){transfer, exchange->handle, .head = exchange->head};
+    *exchange = (struct exchange){.handle = exchange->handle, .head = exchange->head};
 }

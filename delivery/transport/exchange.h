@@ -12,6 +12,7 @@ struct exchange {
     struct transfer *transfer;
     CURL *handle; /* NULL while closed */
     struct head head;
+    GString *rendered;        /* the body, unless that is the payload itself */
     struct curl_slist *route; /* where to connect instead of resolving the URL's host */
     struct curl_slist *addresses;
     unsigned sends;
@@ -23,12 +24,18 @@ struct exchange {
 void exchange_open(struct exchange *exchange, const struct transport_options *options);
 void exchange_close(struct exchange *exchange);
 
+/* Renders the body if the subscription has a format. A failure is written into the transfer. */
+bool exchange_render(struct exchange *exchange);
+
 /* Sets up the handle to send the transfer. `resolution` is NULL if libcurl needs none. */
 void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
                       int64_t timeout_ms);
 
 /* Writes the outcome into the transfer. This may close the exchange. */
 void exchange_finish(struct exchange *exchange, CURLcode code);
+
+/* Lets go of the transfer, whether or not it was sent. */
+void exchange_reset(struct exchange *exchange);
 
 /* The wait that a Retry-After value asks for, capped; 0 if it is malformed or past. */
 int64_t retry_after_parse(const char *value, int64_t now_ms);

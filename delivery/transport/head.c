@@ -1,6 +1,7 @@
 #include "delivery/transport/head.h"
 
 #include "delivery/signing.h"
+#include "subscriptions/format.h"
 #include "subscriptions/headers.h"
 
 #include <string.h>
@@ -28,13 +29,16 @@ static void add_lines(GString *text, const struct transfer *transfer, struct spa
     const struct event *event = transfer->event;
     char number[INTEGER_TEXT_SIZE];
     if (!transfer->poll_url && !headers_find(subscription->headers, "content-type"))
-        add_line(text, "content-type: ", event->content_type);
+        add_line(text, "content-type: ",
+                 format_is_raw(subscription) ? event->content_type : "application/json");
     if (!headers_find(subscription->headers, "user-agent"))
         add_line(text, "user-agent: ", "Postern");
     add_signed_lines(text, transfer, body);
     add_line(text, "postern-event-type: ", event->type);
     add_line(text, "postern-attempt: ", integer_format(transfer->attempt, number));
     add_line(text, "postern-hops: ", integer_format(event->hops + 1, number));
+    if (transfer->collapsed)
+        add_line(text, "postern-collapsed: ", integer_format(transfer->collapsed, number));
     if (event->test)
         add_line(text, "postern-test: ", "true");
     if (transfer->completion_url)

@@ -1,7 +1,7 @@
 /*
  * Sending requests to subscribers, on threads of its own. Its functions are called, and its
  * handler runs, on the main thread. A transfer is the transport's from the moment it is sent until
- * it is handed back. Nothing queues here: whatever is sent starts at once.
+ * it is handed back. Nothing waits here but for the processor.
  */
 #pragma once
 
@@ -23,12 +23,15 @@ struct transfer {
     struct subscription *subscription;
     struct event *event;
     int attempt;
+    int collapsed;
     char *completion_url;      /* or NULL */
     char *poll_url;            /* if set, it is asked for news and the event is not sent */
     const atomic_bool *halted; /* if true when the request is about to go, it does not */
 
     /* What came of it */
-    bool withdrawn; /* halted, or cut short by shutdown: not an attempt */
+    bool withdrawn;  /* halted, or cut short by shutdown: not an attempt */
+    bool unsendable; /* its body could not be rendered, which says nothing of the subscriber */
+    bool strained;   /* its thread has no time to spare */
     int64_t started_ms;
     int64_t duration_ms;
     int status;  /* 0 unless a whole response head came */

@@ -1,33 +1,33 @@
 /* Deliveries, their places in the queues, and their attempts. */
 #include "store/sqlite/database.h"
 
-#define SELECT_DELIVERIES                                                                          \
-    "SELECT event, subscription, version, phase, priority, attempts, attempts_before, polls,"      \
-    " started, due, deadline, expires, updated, chain, chained, unrouted, lease"
+/* In the order of the table: each column after the key, and the member that holds it. */
+#define STATE_COLUMNS(X)                                                                           \
+    X(version, version)                                                                            \
+    X(phase, phase) X(priority, priority) X(attempts, attempts)                                    \
+        X(attempts_before, attempts_before) X(polls, polls) X(started, started_ms) X(due, due_ms)  \
+            X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms)                     \
+                X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed)            \
+                    X(chain, chain) X(chained, chained) X(unrouted, unrouted)
 
-enum { FIRST_REMARK_COLUMN = 17 };
+#define AS_NAME(column, member) ", " #column
+#define AS_PARAMETER(column, member) ", ?"
+#define AS_UPDATE(column, member) #column " = excluded." #column ", "
+#define AS_VALUE(column, member) INT(after->member),
+#define AS_READ(column, member)                                                                    \
+    delivery.member = (__typeof__(delivery.member))sqlite3_column_int64(rows, next++);
+#define SELECT_DELIVERIES "SELECT event, subscription" STATE_COLUMNS(AS_NAME)
+
+enum { FIRST_REMARK_COLUMN = 19 };
 
 static struct delivery delivery_from_row(sqlite3_stmt *rows)
 {
-    return (struct delivery){
-        .event = sqlite3_column_int64(rows, 0),
-        .subscription = sqlite3_column_int64(rows, 1),
-        .version = sqlite3_column_int(rows, 2),
-        .phase = (enum phase)sqlite3_column_int(rows, 3),
-        .priority = (enum priority)sqlite3_column_int(rows, 4),
-        .attempts = sqlite3_column_int(rows, 5),
-        .attempts_before = sqlite3_column_int(rows, 6),
-        .polls = sqlite3_column_int(rows, 7),
-        .started_ms = sqlite3_column_int64(rows, 8),
-        .due_ms = sqlite3_column_int64(rows, 9),
-        .deadline_ms = sqlite3_column_int64(rows, 10),
-        .expires_ms = sqlite3_column_int64(rows, 11),
-        .updated_ms = sqlite3_column_int64(rows, 12),
-        .chain = sqlite3_column_int64(rows, 13),
-        .chained = sqlite3_column_int(rows, 14),
-        .unrouted = sqlite3_column_int(rows, 15),
-        .lease_ms = sqlite3_column_int64(rows, 16),
-    };
+    struct delivery delivery = {sqlite3_column_int64(rows, 0),
+                                .subscription = sqlite3_column_int64(rows, 1)};
+    int next = 2;
+    STATE_COLUMNS(AS_READ)
+    g_assert(next == FIRST_REMARK_COLUMN);
+    return delivery;
 }
 
 static struct remarks remarks_from_row(sqlite3_stmt *rows)
@@ -119,21 +119,17 @@ bool store_put_delivery(struct store *store, const struct delivery *before,
     if (after->version == 0)
         return true;
 
+    /* clang-format off */
     EXECUTE(store,
-            "INSERT INTO deliveries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13,"
-            " ?14, ?15, ?16, ?21, ?17, ?18, ?19, ?20) ON CONFLICT (event, subscription) DO UPDATE"
-            " SET version = ?3, phase = ?4, priority = ?5, attempts = ?6, attempts_before = ?7,"
-            " polls = ?8, started = ?9, due = ?10, deadline = ?11, expires = ?12, updated = ?13,"
-            " chain = ?14, chained = ?15, lease = ?21,"
-            " result_cut = iif(?20 IS NULL, result_cut, ?17),"
-            " error = ifnull(?18, error), poll_url = ifnull(?19, poll_url),"
-            " result = ifnull(?20, result)",
-            INT(after->event), INT(after->subscription), INT(after->version), INT(after->phase),
-            INT(after->priority), INT(after->attempts), INT(after->attempts_before),
-            INT(after->polls), INT(after->started_ms), INT(after->due_ms), INT(after->deadline_ms),
-            INT(after->expires_ms), INT(after->updated_ms), INT(after->chain), INT(after->chained),
-            INT(after->unrouted), INT(remarks->result_cut), TEXT(remarks->error),
-            TEXT(remarks->poll_url), BLOB(remarks->result), INT(after->lease_ms));
+            "INSERT INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?)"
+            " ON CONFLICT (event, subscription) DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
+            " result_cut = iif(excluded.result IS NULL, result_cut, excluded.result_cut),"
+            " error = ifnull(excluded.error, error), poll_url = ifnull(excluded.poll_url, poll_url),"
+            " result = ifnull(excluded.result, result)",
+            INT(after->event), INT(after->subscription), STATE_COLUMNS(AS_VALUE)
+            INT(remarks->result_cut), TEXT(remarks->error), TEXT(remarks->poll_url),
+            BLOB(remarks->result));
+    /* clang-format on */
     return true;
 }
 
@@ -206,4 +202,23 @@ struct tally store_count_deliveries(struct store *store, int64_t subscription)
         tally.oldest_event = sqlite3_column_int64(rows, 2);
     }
     return tally;
+}
+
+bool store_get_storm(struct store *store, struct storm *storm)
+{
+    ROWS rows =
+        QUERY(store, "SELECT ends, followers, event FROM storms WHERE subscription = ? AND key = ?",
+              INT(storm->subscription), INT(storm->key));
+    if (!database_next(store, rows))
+        return false;
+    storm->ends_ms = sqlite3_column_int64(rows, 0);
+    storm->followers = sqlite3_column_int(rows, 1);
+    storm->event = sqlite3_column_int64(rows, 2);
+    return true;
+}
+
+void store_put_storm(struct store *store, const struct storm *storm)
+{
+    EXECUTE(store, "REPLACE INTO storms VALUES (?, ?, ?, ?, ?)", INT(storm->subscription),
+            INT(storm->key), INT(storm->ends_ms), INT(storm->followers), INT(storm->event));
 }

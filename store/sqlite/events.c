@@ -97,6 +97,7 @@ void store_delete_events(struct store *store, int64_t first, int64_t last)
         "DELETE FROM payloads WHERE event BETWEEN ? AND ?",
         "DELETE FROM deliveries WHERE event BETWEEN ? AND ?",
         "DELETE FROM attempts WHERE event BETWEEN ? AND ?",
+        "DELETE FROM storms WHERE event BETWEEN ? AND ?",
     };
     resources_keep_last_id(store);
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)

@@ -45,14 +45,14 @@ static const char *const migrations[] = {
                         "INTEGER, phase INTEGER,"
                         "  priority INTEGER, attempts INTEGER, attempts_before INTEGER, polls "
                         "INTEGER, started INTEGER,"
-                        "  due INTEGER, deadline INTEGER, expires INTEGER, updated INTEGER, chain "
+                        "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate "
                         "INTEGER,"
-                        "  chained INTEGER, unrouted INTEGER, lease INTEGER, result_cut INTEGER, "
-                        "error TEXT,"
-                        "  poll_url TEXT, result BLOB, PRIMARY KEY (event, subscription)) WITHOUT "
-                        "ROWID;"
+                        "  updated INTEGER, collapsed INTEGER, chain INTEGER, chained INTEGER, "
+                        "unrouted INTEGER,"
+                        "  result_cut INTEGER, error TEXT, poll_url TEXT, result BLOB,"
+                        "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
                         /* Phases from 6 up are failed and cancelled, so a healthy delivery is in
-                           neither index. */
+                                               neither index. */
                         "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= "
                         "6;"
                         "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, "
@@ -63,6 +63,13 @@ static const char *const migrations[] = {
                         "INTEGER, started INTEGER,"
                         "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
                         "  PRIMARY KEY (event, subscription, number)) WITHOUT ROWID;"
+
+                        /* `event` is the last one seen in the window, and the row is pruned with
+                           it. */
+                        "CREATE TABLE storms (subscription INTEGER, key INTEGER, ends INTEGER, "
+                        "followers INTEGER,"
+                        "  event INTEGER, PRIMARY KEY (subscription, key)) WITHOUT ROWID;"
+                        "CREATE INDEX storms_by_event ON storms (event);"
 
                         /* The index of events; see terms.h. */
                         "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
