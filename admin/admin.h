@@ -4,6 +4,7 @@
 #include "http/server.h"
 
 extern const struct route subscription_routes[];
+extern const struct route origin_routes[];
 extern const struct route history_routes[];
 extern const struct route recovery_routes[];
 extern const struct route tenant_routes[];

@@ -4,6 +4,7 @@
 #include "core/emit.h"
 #include "delivery/admission.h"
 #include "delivery/manage.h"
+#include "delivery/origins/origin.h"
 #include "subscriptions/tenant.h"
 
 static void answer_with_tenant(struct call *call, const struct tenant *tenant)
@@ -70,15 +71,27 @@ static void collect_id(void *ids, const struct resource *resource)
     g_array_append_val((GArray *)ids, resource->id);
 }
 
+static void delete_resource(struct journal *journal, int64_t id)
+{
+    store_delete_resource(journal->store, id);
+}
+
+static void delete_each(struct journal *journal, enum resource_kind kind, const char *tenant,
+                        void (*delete_one)(struct journal *journal, int64_t id))
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    store_visit_resources(journal->store, kind, tenant, 0, INT_MAX, collect_id, ids);
+    for (guint i = 0; i < ids->len; i++)
+        delete_one(journal, g_array_index(ids, int64_t, i));
+}
+
 static void erase_run(struct operation *operation)
 {
     char *tenant = ((struct call *)operation)->search.tenant;
     struct journal *journal = &operation->journal;
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    store_visit_resources(journal->store, RESOURCE_SUBSCRIPTION, tenant, 0, INT_MAX, collect_id,
-                          ids);
-    for (guint i = 0; i < ids->len; i++)
-        manage_delete_in(journal, g_array_index(ids, int64_t, i));
+    delete_each(journal, RESOURCE_SUBSCRIPTION, tenant, manage_delete_in);
+    delete_each(journal, RESOURCE_SOURCE, tenant, delete_resource);
+    delete_each(journal, RESOURCE_SCHEDULE, tenant, delete_resource);
     tenant_delete(journal->store, tenant);
 
     struct task task = {.kind = TASK_ERASE, .tenant = tenant, .which = REPLAY_ALL};
@@ -86,9 +99,16 @@ static void erase_run(struct operation *operation)
     task_emit(&task, answer_start(&operation->answer, 202));
 }
 
+static void erase_done(struct operation *operation, bool committed)
+{
+    apply_limit(operation, committed);
+    if (committed)
+        origins_remove_tenant(operation->engine, ((struct call *)operation)->search.tenant);
+}
+
 static void erase(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, .done = apply_limit);
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, .done = erase_done);
     call_with_query(tenant_call(request, engine, &kind), NULL);
 }
 

@@ -20,8 +20,9 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,  completion_routes, wait_routes,   history_routes, subscription_routes,
-    recovery_routes, tenant_routes,     health_routes, NULL,
+    publish_routes,      completion_routes, wait_routes,   history_routes,
+    subscription_routes, recovery_routes,   tenant_routes, health_routes,
+    receive_routes,      origin_routes,     NULL,
 };
 
 struct service {

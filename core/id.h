@@ -6,6 +6,8 @@
 
 #define ID_EVENT "evt_"
 #define ID_SUBSCRIPTION "sub_"
+#define ID_SOURCE "src_"
+#define ID_SCHEDULE "sch_"
 #define ID_TASK "task_"
 
 enum { ID_TEXT_SIZE = 24, ID_DIGITS = 14 };

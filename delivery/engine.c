@@ -3,6 +3,7 @@
 #include "delivery/admission.h"
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
+#include "delivery/origins/origin.h"
 #include "delivery/push.h"
 #include "delivery/scheduler.h"
 #include "delivery/settle.h"
@@ -52,6 +53,7 @@ static bool load(struct engine *engine, struct store *store, struct problem *pro
     load_receipt_key(engine, store);
     store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
                           &loader);
+    loader.damaged |= !origins_load(engine, store);
     admission_load(engine->admission, store);
     tasks_load(engine->tasks, store);
     janitor_measure(engine->janitor, store);
@@ -90,6 +92,7 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
     engine->admission = admission_new(engine);
     engine->janitor = janitor_new(engine);
     engine->tasks = tasks_new(engine);
+    origins_open(engine);
 
     engine->transport =
         transport_start(loop, &engine->options.transport, push_finish, NULL, problem);
@@ -173,6 +176,7 @@ void engine_free(struct engine *engine)
     g_clear_pointer(&engine->searcher, worker_stop);
     g_clear_pointer(&engine->reader, worker_stop);
     g_clear_pointer(&engine->writer, worker_stop);
+    origins_close(engine);
     tasks_free(engine->tasks);
     janitor_free(engine->janitor);
     admission_free(engine->admission);

@@ -36,6 +36,8 @@ struct engine {
 
     GHashTable *lanes;    /* by subscription id */
     GHashTable *watchers; /* by event id; see watch.h */
+    GHashTable *origins;  /* sources and schedules, by id; see origins/origin.h */
+    GHashTable *sources;  /* the same sources, by name */
     struct backlog_pool *pool;
     struct scheduler *scheduler;
     struct settler *settler;

@@ -4,5 +4,6 @@
 #include "http/server.h"
 
 extern const struct route publish_routes[];
+extern const struct route receive_routes[];
 extern const struct route wait_routes[];
 extern const struct route completion_routes[];
