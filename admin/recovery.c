@@ -19,6 +19,13 @@ static void answer_with_event(struct operation *operation, int status, const str
                       event);
 }
 
+static bool refuse_disabled(struct operation *operation)
+{
+    return problem_set(
+        &operation->answer.problem, 409, "state",
+        "The subscription is disabled, so a replay would fail. Make it active first.");
+}
+
 static bool replay_to(struct operation *operation, const struct event *event, int64_t id)
 {
     g_autoptr(subscription_t) subscription = operation_subscription(operation, id);
@@ -28,6 +35,8 @@ static bool replay_to(struct operation *operation, const struct event *event, in
         strcmp(subscription->tenant, event->tenant) != 0)
         return problem_set(&operation->answer.problem, 422, "subscription",
                            "That subscription belongs to another tenant than the event.");
+    if (subscription->state == SUBSCRIPTION_DISABLED)
+        return refuse_disabled(operation);
     journal_replay(&operation->journal, event, subscription, event->priority);
     return true;
 }
@@ -37,7 +46,7 @@ static bool replay_to_own(struct operation *operation, const struct event *event
 {
     struct journal *journal = &operation->journal;
     g_autoptr(GArray) deliveries = search_deliveries(journal->store, event);
-    bool found = false;
+    bool found = false, replayed = false;
     for (int completed = 0; completed <= 1 && !found; completed++) {
         for (guint i = 0; i < deliveries->len; i++) {
             const struct delivery *delivery = &g_array_index(deliveries, struct delivery, i);
@@ -45,10 +54,15 @@ static bool replay_to_own(struct operation *operation, const struct event *event
                 registry_get(journal->registry, delivery->subscription);
             if (!subscription || (delivery->phase == PHASE_COMPLETED) != completed)
                 continue;
-            journal_replay(journal, event, subscription, event->priority);
             found = true;
+            if (subscription->state == SUBSCRIPTION_DISABLED)
+                continue;
+            journal_replay(journal, event, subscription, event->priority);
+            replayed = true;
         }
     }
+    if (found && !replayed)
+        return refuse_disabled(operation);
     return found ||
            problem_set(&operation->answer.problem, 409, "subscription",
                        "This event has no delivery to replay. Name a subscription to send it to.");
@@ -130,9 +144,7 @@ static void replay_range_run(struct operation *operation)
     if (!subscription)
         return;
     if (subscription->state == SUBSCRIPTION_DISABLED) {
-        problem_set(
-            &operation->answer.problem, 409, "state",
-            "The subscription is disabled, so every replay would fail. Make it active first.");
+        refuse_disabled(operation);
         return;
     }
     struct task task = {.kind = TASK_REPLAY,

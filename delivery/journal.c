@@ -165,23 +165,31 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
 }
 
 /* What to record of the happening, given what it did. */
-static struct remarks remarks_of(const struct happening *happening, const struct delivery *after,
-                                 const struct transition *transition)
+static struct remarks remarks_of(const struct happening *happening, const struct delivery *before,
+                                 const struct delivery *after, const struct transition *transition)
 {
     struct remarks remarks = {.poll_url = happening->remarks.poll_url};
     if (transition->decisive)
         remarks = happening->remarks;
     if (transition->reason)
         remarks.error = transition->reason;
+    if (before->version == 0)
+        return remarks;
 
-    /* Progress is kept until there is more of it, but no longer than the attempt. */
+    /* Progress is kept until there is more of it, but no longer than its attempt. */
+    bool was_working = delivery_state(before) == STATE_AWAITING;
     bool working = delivery_state(after) == STATE_AWAITING;
-    if (!remarks.result.data && !working && (transition->decisive || transition->lapsed) &&
-        after->version > 1)
+    if (!remarks.result.data && (was_working != working || (transition->decisive && !working)))
         remarks.result = span_of_text("");
-    if (!remarks.error && transition->decisive && !working && after->version > 1)
+    if (!remarks.error && transition->decisive && !working)
         remarks.error = "";
     return remarks;
+}
+
+static bool is_erased(struct journal *journal, int64_t id)
+{
+    g_autoptr(event_t) event = store_get_event(journal->store, id, false);
+    return event && event->erased;
 }
 
 static void record_attempt(struct journal *journal, const struct happening *happening,
@@ -197,6 +205,9 @@ static void record_attempt(struct journal *journal, const struct happening *happ
         attempt.error = transition->lapsed ? transition->reason : happening->remarks.error;
     else if (after->attempts == before->attempts)
         return;
+    /* A response may echo the payload, and erasing that made the delivery final. */
+    if (attempt.response.size && delivery_is_final(before) && is_erased(journal, after->event))
+        attempt.response = (struct span){0};
     store_put_attempt(journal->store, after->event, &attempt);
 }
 
@@ -237,7 +248,7 @@ enum verdict journal_apply(struct journal *journal, const struct happening *happ
             return VERDICT_MISSING;
         delivery = before;
         transition = take_step(journal, happening, &delivery);
-        struct remarks remarks = remarks_of(happening, &delivery, &transition);
+        struct remarks remarks = remarks_of(happening, &before, &delivery, &transition);
         if ((transition.verdict == VERDICT_CHANGED &&
              store_put_delivery(journal->store, &before, &delivery, &remarks)) ||
             !known)

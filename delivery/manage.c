@@ -8,6 +8,7 @@
 struct deletion {
     struct operation operation;
     int64_t subscription;
+    bool unless_leased;
 };
 
 struct bulletin {
@@ -31,18 +32,29 @@ static void deletion_run(struct operation *operation)
 {
     g_autoptr(subscription_t) subscription =
         operation_subscription(operation, ((struct deletion *)operation)->subscription);
-    if (!subscription)
+    if (!subscription ||
+        (((struct deletion *)operation)->unless_leased &&
+         store_count_deliveries(operation->journal.store, subscription->id).awaiting))
         return;
     manage_delete_in(&operation->journal, subscription->id);
     operation->answer.status = 204;
 }
 
+static const struct operation_kind deletion_kind = {sizeof(struct deletion), ON_WRITER,
+                                                    .run = deletion_run};
+
 void manage_delete(struct engine *engine, int64_t subscription, answer_handler *reply, void *caller)
 {
-    static const struct operation_kind kind = {sizeof(struct deletion), ON_WRITER,
-                                               .run = deletion_run};
-    struct deletion *deletion = operation_new(engine, &kind, reply, caller);
+    struct deletion *deletion = operation_new(engine, &deletion_kind, reply, caller);
     deletion->subscription = subscription;
+    operation_submit(&deletion->operation);
+}
+
+void manage_delete_idle(struct lane *lane)
+{
+    struct deletion *deletion = operation_new(lane->engine, &deletion_kind, NULL, NULL);
+    deletion->subscription = lane->subscription->id;
+    deletion->unless_leased = true;
     operation_submit(&deletion->operation);
 }
 

@@ -3,7 +3,10 @@
 
 #include "delivery/lane.h"
 
-/* Main thread. `reply` may be NULL. */
+/* Main thread: deletes the subscription unless a consumer still holds a lease. */
+void manage_delete_idle(struct lane *lane);
+
+/* Main thread. */
 void manage_delete(struct engine *engine, int64_t subscription, answer_handler *reply,
                    void *caller);
 

@@ -212,8 +212,8 @@ static void on_idle(struct timer *timer)
     if (lane->removed || lane->engine->stopping)
         return;
     if (left_ms <= 0)
-        manage_delete(lane->engine, lane->subscription->id, NULL, NULL);
-    timer_after(lane->engine->loop, timer, left_ms > 0 ? left_ms : SECOND_MS);
+        manage_delete_idle(lane);
+    timer_after(lane->engine->loop, timer, left_ms > 0 ? left_ms : limit_ms);
 }
 
 void pull_configure(struct lane *lane)

@@ -28,6 +28,9 @@ static bool says(struct span value, const char *json)
 static struct happening interpret_poll(const struct transfer *transfer, struct span body)
 {
     struct happening no_news = {.input = {INPUT_NO_NEWS, .delay_ms = transfer->retry_after_ms}};
+    /* This is how a job's monitor says that the result is now somewhere else. */
+    if (transfer->status == 303)
+        return response_report(transfer->attempt, OUTCOME_COMPLETED, true, (struct span){0});
     if (!status_is_success(transfer->status))
         return no_news;
 
@@ -40,11 +43,11 @@ static struct happening interpret_poll(const struct transfer *transfer, struct s
             return no_news;
         return response_report(transfer->attempt, OUTCOME_COMPLETED, true, body);
     }
-    enum outcome outcome = says(status, "\"completed\"") || says(status, "\"succeeded\"")
-                               ? OUTCOME_COMPLETED
-                           : says(status, "\"failed\"")  ? OUTCOME_FAILED
-                           : says(status, "\"working\"") ? OUTCOME_WORKING
-                                                         : OUTCOME_NONE;
+    enum outcome outcome =
+        says(status, "\"completed\"") || says(status, "\"succeeded\"") ? OUTCOME_COMPLETED
+        : says(status, "\"failed\"")                                   ? OUTCOME_FAILED
+        : says(status, "\"working\"") || says(status, "\"running\"")   ? OUTCOME_WORKING
+                                                                       : OUTCOME_NONE;
     if (outcome == OUTCOME_NONE)
         return no_news;
     struct happening report =

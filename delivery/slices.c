@@ -30,13 +30,14 @@ static bool wants(const struct pass *pass, const struct event *event)
 
 static bool is_due_replay(const struct pass *pass, const struct event *event)
 {
-    if (event->erased || event->test || event->cancelled)
+    if (event->erased || event->test)
         return false;
     struct delivery delivery;
     if (store_get_delivery(pass->journal->store, event->id, pass->subscription->id, &delivery))
-        return pass->task->which != REPLAY_MISSING;
+        return pass->task->which != REPLAY_MISSING &&
+               !(event->cancelled && delivery.phase == PHASE_CANCELLED);
     bool expired = event->expires_ms && event->expires_ms <= pass->journal->now_ms;
-    return !expired && wants(pass, event);
+    return !expired && !event->cancelled && wants(pass, event);
 }
 
 static bool visit_event(void *context, struct event *event)

@@ -20,8 +20,10 @@ struct server {
     struct timer sweep;
     bool stopping;
     GQueue connections;
-    int surplus;    /* of those */
-    size_t handled; /* requests given to a handler and not yet over */
+    int surplus; /* of those */
+    size_t lingering;
+    bool progressed; /* in this run of the daemon */
+    size_t handled;  /* requests given to a handler and not yet over */
     /* Callers with no token have their own, so that they cannot hold up producers by stalling. */
     struct allowance allowances[2];
 };
@@ -42,13 +44,17 @@ struct request {
         REQUEST_RECEIVING,
         REQUEST_QUEUED, /* suspended until there is memory for its body */
         REQUEST_HANDLING,
+        REQUEST_LINGERING, /* waits for its answer, but is not suspended yet */
         REQUEST_SUSPENDED,
         REQUEST_ANSWERED,
+        REQUEST_ORPHANED, /* its connection is gone, and only the answer is left to come */
     } stage;
     bool handled;
+    int lingers;
     const struct route *route;
     char *segment;
-    char *allow; /* the methods that the path does have */
+    bool tokenless; /* the path has a route that needs no token */
+    char *allow;    /* the methods that the path does have */
 
     GString *body;
     size_t body_max;
@@ -73,4 +79,5 @@ enum MHD_Result request_send_answer(struct request *request);
 /* Writes a problem straight to the socket and shuts it, where libmicrohttpd cannot reply. */
 void connection_refuse(struct connection *connection, const struct problem *problem);
 
-void server_resume(struct request *request);
+/* Sends the answer that the request now has, or drops it if the client is gone. */
+void server_answer(struct request *request);

@@ -103,17 +103,15 @@ bool request_document(const struct request *request, const struct field *fields,
 bool request_is_gone(void *context)
 {
     const struct request *request = context;
-    return poll(&(struct pollfd){.fd = request->connection->fd, .events = POLLRDHUP}, 1, 0) > 0;
+    return !request->connection ||
+           poll(&(struct pollfd){.fd = request->connection->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 void request_answer(void *context, struct answer *answer)
 {
     struct request *request = context;
-    g_assert(request->stage == REQUEST_HANDLING || request->stage == REQUEST_SUSPENDED);
     request->answer = *answer;
-    if (request->stage == REQUEST_SUSPENDED)
-        server_resume(request);
-    request->stage = REQUEST_ANSWERED;
+    server_answer(request);
 }
 
 void request_refuse(struct request *request, const struct problem *problem)

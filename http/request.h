@@ -1,6 +1,7 @@
 /*
  * One HTTP request, as its handler sees it. The handler, or whoever it passes the request to, must
- * answer it exactly once, on the server's thread, now or later. Until then it stays valid.
+ * answer it exactly once, on the server's thread, now or later. Until then it stays valid, but its
+ * headers and query can be read only in the handler.
  */
 #pragma once
 

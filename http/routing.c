@@ -42,6 +42,7 @@ static void find_route(struct request *request, const char *method, const char *
                         g_uri_unescape_segment(segment.data, segment.data + segment.size, NULL);
                 return;
             }
+            request->tokenless |= route->authorize != NULL;
             g_autofree char *others = request->allow;
             request->allow = g_strjoin(", ", route->method, others, NULL);
         }
@@ -62,6 +63,9 @@ static bool check_token(const struct request *request, struct problem *problem)
 static bool check_caller(const struct request *request, struct problem *problem)
 {
     const struct route *route = request->route;
+    /* Such a caller has no token, and needs to hear that the method is what is wrong. */
+    if (!route && request->tokenless)
+        return true;
     return route && route->authorize
                ? route->authorize(request, request->server->options.context, problem)
                : check_token(request, problem);

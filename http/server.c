@@ -18,6 +18,8 @@ enum {
     IDLE_MS = 75 * 1000,
     SURPLUS_MS = 1000,
     SWEEP_MS = 250,
+    LINGERS_MAX = 16,
+    LINGERING_MAX = 256,
 };
 
 static struct connection *connection_of(struct MHD_Connection *mhd)
@@ -74,7 +76,7 @@ static void suspend(struct request *request)
     MHD_suspend_connection(request->mhd);
 }
 
-void server_resume(struct request *request)
+static void resume(struct request *request)
 {
     struct server *server = request->server;
     expect_within(request->connection, server->options.request_timeout_ms);
@@ -102,7 +104,7 @@ static void leave_queue(struct request *request)
 {
     queue_remove(&request->allowance->queued, &request->link);
     request->stage = REQUEST_RECEIVING;
-    server_resume(request);
+    resume(request);
 }
 
 static void shrink_reservation(struct request *request, size_t bytes)
@@ -185,6 +187,21 @@ static enum MHD_Result on_body(struct request *request, const char *data, size_t
     return MHD_YES;
 }
 
+/*
+ * Suspending and resuming cost three system calls, and most answers come with the next commit.
+ * Until a request is suspended, libmicrohttpd simply asks again on each run.
+ */
+static enum MHD_Result linger(struct request *request)
+{
+    struct server *server = request->server;
+    if (request->lingers++ < LINGERS_MAX && server->lingering <= LINGERING_MAX)
+        return MHD_YES;
+    server->lingering--;
+    request->stage = REQUEST_SUSPENDED;
+    suspend(request);
+    return MHD_YES;
+}
+
 static enum MHD_Result on_end(struct request *request)
 {
     struct server *server = request->server;
@@ -200,9 +217,10 @@ static enum MHD_Result on_end(struct request *request)
     }
     if (request->stage != REQUEST_HANDLING)
         return request_send_answer(request);
-    request->stage = REQUEST_SUSPENDED;
-    suspend(request);
-    return MHD_YES;
+    request->stage = REQUEST_LINGERING;
+    request->connection->deadline_ms = NEVER;
+    server->lingering++;
+    return linger(request);
 }
 
 static enum MHD_Result on_request(void *server, struct MHD_Connection *mhd, const char *path,
@@ -210,6 +228,9 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *mhd, cons
                                   const char *data, size_t *size, void **slot)
 {
     struct request *request = *slot;
+    if (request && request->stage == REQUEST_LINGERING)
+        return linger(request);
+    ((struct server *)server)->progressed = true;
     if (request)
         return *size ? on_body(request, data, size) : on_end(request);
     *slot = request = g_new0(struct request, 1);
@@ -219,21 +240,53 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *mhd, cons
     return on_head(request, method, path);
 }
 
-static void on_completed(void *context, struct MHD_Connection *mhd G_GNUC_UNUSED, void **slot,
-                         enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
+static void request_free(struct request *request)
 {
-    struct server *server = context;
-    struct request *request = g_steal_pointer(slot);
-    if (!request)
-        return;
-    request->connection->in_request = false;
-    expect_within(request->connection, IDLE_MS);
-    server->handled -= request->handled;
+    request->server->handled -= request->handled;
     request_release_body(request);
     answer_clear(&request->answer);
     g_free(request->segment);
     g_free(request->allow);
     g_free(request);
+}
+
+void server_answer(struct request *request)
+{
+    struct server *server = request->server;
+    if (request->stage == REQUEST_ORPHANED) {
+        request_free(request);
+        return;
+    }
+    if (request->stage == REQUEST_SUSPENDED) {
+        resume(request);
+    } else if (request->stage == REQUEST_LINGERING) {
+        server->lingering--;
+        expect_within(request->connection, server->options.request_timeout_ms);
+        chore_queue(server->loop, &server->run);
+    } else {
+        g_assert(request->stage == REQUEST_HANDLING);
+    }
+    request->stage = REQUEST_ANSWERED;
+}
+
+static void on_completed(void *context, struct MHD_Connection *mhd G_GNUC_UNUSED, void **slot,
+                         enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
+{
+    struct server *server = context;
+    struct request *request = g_steal_pointer(slot);
+    server->progressed = true;
+    if (!request)
+        return;
+    request->connection->in_request = false;
+    expect_within(request->connection, IDLE_MS);
+    if (request->stage != REQUEST_LINGERING) {
+        request_free(request);
+        return;
+    }
+    server->lingering--;
+    request->stage = REQUEST_ORPHANED;
+    request->connection = NULL;
+    request->mhd = NULL;
 }
 
 static void shed_queued(struct server *server, int64_t queued_before_ms)
@@ -275,10 +328,14 @@ static void on_sweep(struct timer *timer)
 static void run(struct chore *chore)
 {
     struct server *server = OWNER(chore, struct server, run);
+    server->progressed = false;
     MHD_run(server->daemon);
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    if (MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES)
-        timer_after(server->loop, &server->run_again, (int64_t)MIN(wait_ms, SECOND_MS));
+    if (MHD_get_timeout(server->daemon, &wait_ms) != MHD_YES)
+        return;
+    /* While a request lingers, the daemon always asks to be run again at once. */
+    bool spinning = server->lingering && !server->progressed;
+    timer_after(server->loop, &server->run_again, spinning ? 2 : (int64_t)MIN(wait_ms, SECOND_MS));
 }
 
 static void on_run_again(struct timer *timer)

@@ -172,7 +172,7 @@ int64_t store_new_id(struct store *store);
 void store_put_resource(struct store *store, const struct resource *resource);
 void store_delete_resource(struct store *store, int64_t id);
 
-/* Returns the id, or 0. */
+/* Returns the id, or 0. A NULL tenant is any tenant. */
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,
                             const char *name);
 

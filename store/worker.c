@@ -3,7 +3,7 @@
 #include "core/clock.h"
 #include "core/thread.h"
 
-enum { BACKGROUND_BUDGET_US = 3000, READ_BUDGET_US = 1000 };
+enum { BACKGROUND_BUDGET_US = 3000, READ_BUDGET_US = 1000, EARLY_FLUSH_JOBS = 48 };
 
 struct worker {
     /* The loop's thread */
@@ -116,7 +116,12 @@ void worker_submit(struct worker *worker, struct job *job)
 {
     worker->unfinished++;
     queue_push(&worker->outgoing, &job->link, job);
-    chore_queue(worker->loop, &worker->flush);
+    /* In a long turn of the loop, the worker starts on these while the rest are still being read.
+     */
+    if (worker->outgoing.length >= EARLY_FLUSH_JOBS)
+        flush(&worker->flush);
+    else
+        chore_queue(worker->loop, &worker->flush);
 }
 
 bool worker_is_idle(const struct worker *worker)

@@ -51,6 +51,12 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
     return exchange->head_bytes > HEAD_BYTES_MAX ? 0 : line.size;
 }
 
+/* The answer to a poll has to be whole to be understood. */
+static size_t kept_bytes(const struct transfer *transfer)
+{
+    return transfer->poll_url ? MIB : RESULT_MAX;
+}
+
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
     struct exchange *exchange = context;
@@ -58,9 +64,10 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     size *= count;
     if (!transfer->body)
         transfer->body = g_string_new(NULL);
-    g_string_append_len(transfer->body, data, (gssize)MIN(size, RESULT_MAX - transfer->body->len));
+    g_string_append_len(transfer->body, data,
+                        (gssize)MIN(size, kept_bytes(transfer) - transfer->body->len));
     exchange->body_bytes += size;
-    return exchange->body_bytes > BODY_BYTES_MAX ? 0 : size;
+    return exchange->body_bytes > MAX(BODY_BYTES_MAX, kept_bytes(transfer)) ? 0 : size;
 }
 
 /* Called when the connection is up, which may be long after the transfer was handed over. */
@@ -189,7 +196,7 @@ void exchange_finish(struct exchange *exchange, CURLcode code)
         long status = 0;
         curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &status);
         transfer->status = (int)status;
-        transfer->cut = code != CURLE_OK || exchange->body_bytes > RESULT_MAX;
+        transfer->cut = code != CURLE_OK || exchange->body_bytes > kept_bytes(transfer);
     } else {
         transfer->error = describe_failure(exchange, code);
         transfer->timed_out = code == CURLE_OPERATION_TIMEDOUT;

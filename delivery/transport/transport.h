@@ -39,7 +39,7 @@ struct transfer {
     bool timed_out;
     int64_t retry_after_ms; /* 0 unless the response asked for a usable wait */
     char *location;
-    GString *body; /* up to RESULT_MAX bytes of it, or NULL */
+    GString *body; /* its first bytes, or NULL */
     bool cut;
 
     GList link;

@@ -1,10 +1,8 @@
 /* Choosing the narrowest index for a search. */
 #include "core/id.h"
 #include "store/sqlite/events.h"
+#include "store/sqlite/queues.h"
 #include "store/sqlite/terms.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 struct scan {
     struct store *store;
@@ -102,24 +100,52 @@ static size_t find_by_term(const struct scan *scan, struct term term, int64_t *i
     return ascending ? count + find_in_events(&recent, ids + count) : count;
 }
 
-/* Deliveries that a replay added are not among their events' routes. */
-static size_t add_unrouted(const struct scan *scan, int64_t *ids, size_t count)
+/* Merges `more`, in any order, into the `count` ids found so far. */
+static size_t merge(const struct scan *scan, int64_t *ids, size_t count, GArray *more)
 {
-    g_autofree int64_t *all = g_new(int64_t, count + scan->limit);
-    memcpy(all, ids, count * sizeof *ids);
-    count += SELECT_IDS(scan, all + count,
-                        "SELECT event FROM deliveries INDEXED BY deliveries_unusual"
-                        " WHERE subscription = ?4 AND event BETWEEN ?1 AND ?2 AND unrouted",
-                        INT(scan->search->subscription));
-    qsort(all, count, sizeof *all, compare_ids);
-
+    g_array_append_vals(more, ids, (guint)count);
+    g_array_sort(more, compare_ids);
     size_t kept = 0;
-    for (size_t i = 0; i < count && kept < scan->limit; i++) {
-        int64_t id = all[scan->search->oldest_first ? i : count - 1 - i];
+    for (size_t i = 0; i < more->len && kept < scan->limit; i++) {
+        int64_t id =
+            g_array_index(more, int64_t, scan->search->oldest_first ? i : more->len - 1 - i);
         if (kept == 0 || ids[kept - 1] != id)
             ids[kept++] = id;
     }
     return kept;
+}
+
+/* Deliveries that a replay or a fallback added are not among their events' routes. */
+static size_t add_unrouted(const struct scan *scan, int64_t *ids, size_t count)
+{
+    g_autoptr(GArray) more = g_array_sized_new(FALSE, FALSE, sizeof *ids, (guint)scan->limit);
+    size_t found = SELECT_IDS(scan, (int64_t *)more->data,
+                              "SELECT event FROM deliveries INDEXED BY deliveries_unusual"
+                              " WHERE subscription = ?4 AND event BETWEEN ?1 AND ?2 AND unrouted",
+                              INT(scan->search->subscription));
+    return merge(scan, ids, count, g_array_set_size(more, (guint)found));
+}
+
+struct gathering {
+    const struct scan *scan;
+    GArray *ids;
+};
+
+static void gather(void *context, const struct delivery *delivery,
+                   const struct remarks *remarks G_GNUC_UNUSED)
+{
+    const struct gathering *gathering = context;
+    const struct scan *scan = gathering->scan;
+    if (delivery->event >= scan->low && delivery->event <= scan->high &&
+        (!scan->search->subscription || scan->search->subscription == delivery->subscription))
+        g_array_append_val(gathering->ids, delivery->event);
+}
+
+static size_t add_unwritten(const struct scan *scan, int64_t *ids, size_t count)
+{
+    g_autoptr(GArray) more = g_array_new(FALSE, FALSE, sizeof *ids);
+    queues_visit_unwritten(scan->store, gather, &(struct gathering){scan, more});
+    return merge(scan, ids, count, more);
 }
 
 size_t store_find_candidates(struct store *store, const struct search *search, int64_t cursor,
@@ -136,7 +162,7 @@ size_t store_find_candidates(struct store *store, const struct search *search, i
         scan.high = MIN(scan.high, cursor - 1);
 
     if (!search->key && search->state && !state_is_final(search->state))
-        return find_unfinished(&scan, ids);
+        return add_unwritten(&scan, ids, find_unfinished(&scan, ids));
     if (!search->key && (search->state == STATE_FAILED || search->state == STATE_CANCELLED))
         return find_lost(&scan, ids);
 

@@ -12,8 +12,7 @@ struct store *database_open(const char *path, int flags, struct problem *problem
     /* A relative path that starts with "file:" would be read as a URI. */
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     sqlite3 *db = NULL;
-    if (sqlite3_open_v2(absolute, &db, flags | SQLITE_OPEN_NOMUTEX, vfs_joining_writes()) !=
-        SQLITE_OK) {
+    if (sqlite3_open_v2(absolute, &db, flags | SQLITE_OPEN_NOMUTEX, vfs_name()) != SQLITE_OK) {
         problem_set(problem, 500, NULL, "Cannot open %s: %s.", path,
                     g_strerror(sqlite3_system_errno(db)));
         sqlite3_close(db);

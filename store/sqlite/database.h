@@ -6,6 +6,7 @@
 #include <sqlite3.h>
 
 #define DATABASE_FILE "postern.db"
+#define PAGE_SIZE 8192
 
 struct terms;
 
@@ -18,10 +19,14 @@ struct store {
     bool failed;
     int64_t logged_ms;
     uint64_t term_seed;
+    int64_t written_through; /* see queues.h; 0 until read */
 
     /* The writer's */
     struct terms *terms;
     int64_t last_id;
+    int64_t last_event;
+    int64_t generation_start; /* the events after this one are the newest generation */
+    size_t generation_size;
     int log_pages;
     int checkpoint_pages;
     int busy_wait_ms;

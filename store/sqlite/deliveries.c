@@ -1,14 +1,15 @@
-/* Deliveries, their places in the queues, and their attempts. */
-#include "store/sqlite/database.h"
+/* Deliveries, their attempts, and storms. */
+#include "store/sqlite/queues.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
 #define STATE_COLUMNS(X)                                                                           \
     X(version, version)                                                                            \
-    X(phase, phase) X(priority, priority) X(attempts, attempts)                                    \
-        X(attempts_before, attempts_before) X(polls, polls) X(started, started_ms) X(due, due_ms)  \
-            X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms)                     \
-                X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed)            \
-                    X(chain, chain) X(chained, chained) X(unrouted, unrouted)
+    X(phase, phase)                                                                                \
+    X(priority, priority) X(attempts, attempts) X(attempts_before, attempts_before)                \
+        X(polls, polls) X(started, started_ms) X(due, due_ms) X(deadline, deadline_ms)             \
+            X(lease, lease_ms) X(expires, expires_ms) X(escalate, escalate_ms)                     \
+                X(updated, updated_ms) X(collapsed, collapsed) X(chain, chain) X(chained, chained) \
+                    X(unrouted, unrouted)
 
 #define AS_NAME(column, member) ", " #column
 #define AS_PARAMETER(column, member) ", ?"
@@ -86,50 +87,34 @@ void store_visit_deliveries(struct store *store, const struct event *event, int6
     }
 }
 
-static bool remove_places(struct store *store, const struct delivery *delivery)
+static bool insert_delivery(struct store *store, const struct delivery *after,
+                            const struct remarks *remarks, bool replace)
 {
-    struct place places[PLACES_MAX];
-    size_t count = delivery_places(delivery, places);
-    for (size_t i = 0; i < count; i++)
-        if (!EXECUTE(store,
-                     "DELETE FROM pending WHERE subscription = ? AND queue = ? AND position = ?"
-                     " AND event = ? AND version = ?",
-                     INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
-                     INT(delivery->event), INT(delivery->version)))
-            return false;
-    return true;
-}
-
-static void add_places(struct store *store, const struct delivery *delivery)
-{
-    struct place places[PLACES_MAX];
-    size_t count = delivery_places(delivery, places);
-    for (size_t i = 0; i < count; i++)
-        EXECUTE(store, "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)", INT(delivery->subscription),
-                INT(places[i].queue), INT(places[i].position), INT(delivery->event),
-                INT(delivery->version), INT(i == 0 ? delivery_state(delivery) : STATE_ANY));
+#define INSERT_DELIVERY "INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?)"
+    /* clang-format off */
+    return EXECUTE(
+        store,
+        !replace ? "INSERT OR IGNORE " INSERT_DELIVERY
+                 : "INSERT " INSERT_DELIVERY " ON CONFLICT DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
+                   " result_cut = iif(excluded.result IS NULL, result_cut, excluded.result_cut),"
+                   " error = ifnull(excluded.error, error),"
+                   " poll_url = ifnull(excluded.poll_url, poll_url),"
+                   " result = ifnull(excluded.result, result)",
+        INT(after->event), INT(after->subscription), STATE_COLUMNS(AS_VALUE)
+        INT(remarks->result_cut), TEXT(remarks->error), TEXT(remarks->poll_url),
+        BLOB(remarks->result));
+    /* clang-format on */
 }
 
 bool store_put_delivery(struct store *store, const struct delivery *before,
                         const struct delivery *after, const struct remarks *remarks)
 {
-    if (before && !remove_places(store, before))
+    /* Either way, what shows `before` to be current is a write that had to be made anyway. */
+    bool queued = before && queues_have(store, before);
+    if ((queued && !queues_remove(store, before)) ||
+        (after->version > 0 && !insert_delivery(store, after, remarks, queued)))
         return false;
-    add_places(store, after);
-    if (after->version == 0)
-        return true;
-
-    /* clang-format off */
-    EXECUTE(store,
-            "INSERT INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?)"
-            " ON CONFLICT (event, subscription) DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
-            " result_cut = iif(excluded.result IS NULL, result_cut, excluded.result_cut),"
-            " error = ifnull(excluded.error, error), poll_url = ifnull(excluded.poll_url, poll_url),"
-            " result = ifnull(excluded.result, result)",
-            INT(after->event), INT(after->subscription), STATE_COLUMNS(AS_VALUE)
-            INT(remarks->result_cut), TEXT(remarks->error), TEXT(remarks->poll_url),
-            BLOB(remarks->result));
-    /* clang-format on */
+    queues_add(store, after);
     return true;
 }
 
@@ -165,43 +150,6 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
                            .error = column_text(rows, 5),
                            .response = column_span(rows, 6),
                        });
-}
-
-size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
-                        bool backwards, struct place *places, size_t limit)
-{
-#define SELECT_QUEUE "SELECT position, event FROM pending WHERE subscription = ? AND queue = ? "
-    ROWS rows = QUERY(store,
-                      backwards ? SELECT_QUEUE "AND (position, event) <= (?, ?)"
-                                               " ORDER BY position DESC, event DESC"
-                                : SELECT_QUEUE "AND (position, event) >= (?, ?)"
-                                               " ORDER BY position, event",
-                      INT(subscription), INT(from.queue), INT(from.position), INT(from.event));
-    size_t count = 0;
-    while (count < limit && database_next(store, rows))
-        places[count++] = (struct place){from.queue, sqlite3_column_int64(rows, 0),
-                                         sqlite3_column_int64(rows, 1)};
-    return count;
-}
-
-struct tally store_count_deliveries(struct store *store, int64_t subscription)
-{
-    struct tally tally = {
-        .failed = SCALAR(store,
-                         "SELECT count(*) FROM deliveries INDEXED BY deliveries_unusual"
-                         " WHERE subscription = ? AND phase >= 6 AND phase = ?",
-                         INT(subscription), INT(PHASE_FAILED)),
-    };
-    ROWS rows = QUERY(store,
-                      "SELECT sum(state = ?), sum(state = ?), min(event) FROM pending"
-                      " WHERE subscription = ?",
-                      INT(STATE_PENDING), INT(STATE_AWAITING), INT(subscription));
-    if (database_next(store, rows)) {
-        tally.pending = sqlite3_column_int64(rows, 0);
-        tally.awaiting = sqlite3_column_int64(rows, 1);
-        tally.oldest_event = sqlite3_column_int64(rows, 2);
-    }
-    return tally;
 }
 
 bool store_get_storm(struct store *store, struct storm *storm)

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/id.h"
+#include "store/sqlite/queues.h"
 #include "store/sqlite/resources.h"
 #include "store/sqlite/terms.h"
 
@@ -16,7 +17,8 @@ static int64_t *copy_routes(const void *routes, size_t count)
 
 void store_add_event(struct store *store, struct event *event)
 {
-    event->id = store->last_id = id_after(store->last_id, event->created_ms);
+    event->id = store->last_event = store->last_id = id_after(store->last_id, event->created_ms);
+    store->generation_size += MAX(event->route_count, 1);
 
     /* A search by time turns its end into an id, and must allow for ids that ran ahead. */
     int64_t lead_ms = id_time_ms(event->id) - event->created_ms;
@@ -36,15 +38,29 @@ void store_add_event(struct store *store, struct event *event)
         terms_add(store, event);
 }
 
-struct event *event_from_row(sqlite3_stmt *rows)
+/* Reads the first columns of SELECT_EVENTS, and returns how many. */
+static int read_times(struct event *event, sqlite3_stmt *rows)
 {
-    struct event *event = event_new();
     int column = 0;
     event->id = sqlite3_column_int64(rows, column++);
     event->created_ms = sqlite3_column_int64(rows, column++);
     event->deliver_ms = sqlite3_column_int64(rows, column++);
     event->expires_ms = sqlite3_column_int64(rows, column++);
     event->priority = (enum priority)sqlite3_column_int(rows, column++);
+    return column;
+}
+
+static void read_routes(struct event *event, sqlite3_stmt *rows, int column)
+{
+    struct span routes = column_span(rows, column);
+    event->route_count = routes.size / sizeof *event->routes;
+    event->routes = copy_routes(routes.data, event->route_count);
+}
+
+struct event *event_from_row(sqlite3_stmt *rows)
+{
+    struct event *event = event_new();
+    int column = read_times(event, rows);
     event->hops = sqlite3_column_int(rows, column++);
     event->test = sqlite3_column_int(rows, column++);
     event->erased = sqlite3_column_int(rows, column++);
@@ -56,9 +72,7 @@ struct event *event_from_row(sqlite3_stmt *rows)
     event->content_type = g_strdup(column_text(rows, column++));
     event->idempotency_key = g_strdup(column_text(rows, column++));
 
-    struct span routes = column_span(rows, column);
-    event->route_count = routes.size / sizeof *event->routes;
-    event->routes = copy_routes(routes.data, event->route_count);
+    read_routes(event, rows, column);
     return event;
 }
 
@@ -100,41 +114,76 @@ void store_delete_events(struct store *store, int64_t first, int64_t last)
         "DELETE FROM storms WHERE event BETWEEN ? AND ?",
     };
     resources_keep_last_id(store);
+    /* Otherwise a late response could make a row for a delivery that is gone. */
+    queues_write(store, last);
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
         EXECUTE(store, statements[i], INT(first), INT(last));
     terms_prune(store, first, last);
 }
 
-size_t store_read_ages(struct store *store, int64_t first, struct event_age *ages, size_t limit)
+struct walk walk_begin(struct store *store, int64_t first)
 {
-    ROWS events = QUERY(store, "SELECT id, created, routes FROM events WHERE id >= ? ORDER BY id",
-                        INT(first));
-    ROWS deliveries = QUERY(store,
+    struct walk walk = {
+        store,
+        QUERY(store,
+              "SELECT id, created, deliver, expires, priority, routes FROM events WHERE id >= ? "
+              "ORDER BY id",
+              INT(first)),
+        .deliveries = QUERY(store,
                             "SELECT event, subscription, phase, updated FROM deliveries"
                             " WHERE event >= ? ORDER BY event, subscription",
-                            INT(first));
-    bool more = database_next(store, deliveries);
+                            INT(first)),
+    };
+    walk.at_delivery = database_next(store, walk.deliveries);
+    return walk;
+}
 
-    size_t count = 0;
-    while (count < limit && database_next(store, events)) {
-        struct event_age *age = &ages[count++];
-        age->id = sqlite3_column_int64(events, 0);
-        age->created_ms = age->finished_ms = sqlite3_column_int64(events, 1);
-        struct span stored = column_span(events, 2);
-        size_t route_count = stored.size / sizeof(int64_t);
-        g_autofree int64_t *routes = copy_routes(stored.data, route_count);
-
-        /* Both lists ascend. A route with no row has not been tried yet. */
-        size_t found = 0;
-        for (; more && sqlite3_column_int64(deliveries, 0) <= age->id;
-             more = database_next(store, deliveries)) {
-            found += found < route_count && routes[found] == sqlite3_column_int64(deliveries, 1);
-            bool final = sqlite3_column_int(deliveries, 2) >= PHASE_COMPLETED;
-            int64_t finished_ms = final ? sqlite3_column_int64(deliveries, 3) : NEVER;
-            age->finished_ms = MAX(age->finished_ms, finished_ms);
-        }
-        if (found < route_count)
-            age->finished_ms = NEVER;
+/* Takes in the event's rows, and drops the routes that have one. Both ascend. */
+static void walk_deliveries(struct walk *walk)
+{
+    struct event *event = &walk->event;
+    size_t next = 0, kept = 0;
+    walk->finished_ms = event->created_ms;
+    for (; walk->at_delivery && sqlite3_column_int64(walk->deliveries, 0) <= event->id;
+         walk->at_delivery = database_next(walk->store, walk->deliveries)) {
+        int64_t subscription = sqlite3_column_int64(walk->deliveries, 1);
+        for (; next < event->route_count && event->routes[next] <= subscription; next++)
+            if (event->routes[next] < subscription)
+                event->routes[kept++] = event->routes[next];
+        bool final = sqlite3_column_int(walk->deliveries, 2) >= PHASE_COMPLETED;
+        int64_t finished_ms = final ? sqlite3_column_int64(walk->deliveries, 3) : NEVER;
+        walk->finished_ms = MAX(walk->finished_ms, finished_ms);
     }
+    while (next < event->route_count)
+        event->routes[kept++] = event->routes[next++];
+    event->route_count = kept;
+    if (kept)
+        walk->finished_ms = NEVER;
+}
+
+bool walk_next(struct walk *walk)
+{
+    if (!database_next(walk->store, walk->events))
+        return false;
+    struct event *event = &walk->event;
+    g_free(event->routes);
+    read_routes(event, walk->events, read_times(event, walk->events));
+    walk_deliveries(walk);
+    return true;
+}
+
+void walk_end(struct walk *walk)
+{
+    rows_release(&walk->events);
+    rows_release(&walk->deliveries);
+    g_free(walk->event.routes);
+}
+
+size_t store_read_ages(struct store *store, int64_t first, struct event_age *ages, size_t limit)
+{
+    WALK walk = walk_begin(store, first);
+    size_t count = 0;
+    while (count < limit && walk_next(&walk))
+        ages[count++] = (struct event_age){walk.event.id, walk.event.created_ms, walk.finished_ms};
     return count;
 }

@@ -11,3 +11,20 @@ enum { USUAL_ID_LEAD_MS = 100 };
 
 /* Makes an event, without its payload, from a row of SELECT_EVENTS. */
 struct event *event_from_row(sqlite3_stmt *rows);
+
+/* One pass over the events and their deliveries, side by side. */
+struct walk {
+    struct store *store;
+    sqlite3_stmt *events, *deliveries;
+    bool at_delivery;
+
+    /* It has its times and priority, and only the routes whose deliveries have not changed yet. */
+    struct event event;
+    int64_t finished_ms; /* NEVER while a delivery is unfinished */
+};
+
+#define WALK __attribute__((cleanup(walk_end))) struct walk
+
+struct walk walk_begin(struct store *store, int64_t first);
+bool walk_next(struct walk *walk);
+void walk_end(struct walk *walk);

@@ -38,7 +38,9 @@ void store_delete_resource(struct store *store, int64_t id)
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,
                             const char *name)
 {
-    return SCALAR(store, "SELECT id FROM resources WHERE kind = ? AND tenant = ? AND name = ?",
+    return SCALAR(store,
+                  tenant ? "SELECT id FROM resources WHERE kind = ?1 AND name = ?3 AND tenant = ?2"
+                         : "SELECT id FROM resources WHERE kind = ?1 AND name = ?3",
                   INT(kind), TEXT(tenant), TEXT(name));
 }
 

@@ -12,15 +12,15 @@ static const char *const migrations[] = {
                         /* `id_lead` is the furthest an event's id has run ahead of its time, in
                            milliseconds. */
                         "CREATE TABLE meta (last_id INTEGER NOT NULL, id_lead INTEGER NOT NULL,"
-                        "  term_seed INTEGER NOT NULL);"
-                        "INSERT INTO meta VALUES (0, 0, random());"
+                        "  term_seed INTEGER NOT NULL, written_through INTEGER NOT NULL);"
+                        "INSERT INTO meta VALUES (0, 0, random(), 1);"
 
                         "CREATE TABLE resources (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, "
                         "tenant TEXT NOT NULL,"
                         "  name TEXT, sealed INTEGER NOT NULL, document BLOB NOT NULL);"
                         "CREATE INDEX resources_by_kind ON resources (kind);"
                         "CREATE INDEX resources_by_tenant ON resources (kind, tenant);"
-                        "CREATE UNIQUE INDEX resources_by_name ON resources (kind, tenant, name)"
+                        "CREATE UNIQUE INDEX resources_by_name ON resources (kind, name, tenant)"
                         "  WHERE name IS NOT NULL;"
 
                         /* `routes` is the matched subscriptions, as little-endian 64-bit ids. */
@@ -33,8 +33,8 @@ static const char *const migrations[] = {
                         "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
                         "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
 
-                        /* The queues: up to three rows for each unfinished delivery. One of them
-                           has its state. */
+                        /* The queues: up to three rows for each unfinished delivery. One has its
+                           state. See queues.h. */
                         "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position "
                         "INTEGER, event INTEGER,"
                         "  version INTEGER, state INTEGER,"

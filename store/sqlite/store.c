@@ -2,15 +2,14 @@
 #include "core/clock.h"
 #include "core/id.h"
 #include "core/units.h"
+#include "store/sqlite/queues.h"
 #include "store/sqlite/resources.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/terms.h"
 
 #include <sys/statvfs.h>
 
-#define PAGE_SIZE 8192
-
-enum { CHECKPOINT_PAGES = 8 * MIB / PAGE_SIZE, BUSY_PAUSE_US = 250 };
+enum { CHECKPOINT_PAGES = 4 * MIB / PAGE_SIZE, BUSY_PAUSE_US = 250 };
 
 static const char writer_settings[] =
     /* These two take effect only on an empty file. */
@@ -58,6 +57,7 @@ static bool open_writer(struct store *store, const char *path, struct problem *p
     store->last_id = SCALAR(store, "SELECT max(last_id, (SELECT ifnull(max(id), 0) FROM events),"
                                    " (SELECT ifnull(max(id), 0) FROM resources)) FROM meta");
     store->term_seed = (uint64_t)SCALAR(store, "SELECT term_seed FROM meta");
+    store->last_event = store->generation_start = SCALAR(store, "SELECT max(id) FROM events");
     terms_load(store);
     if (!store_commit(store))
         return problem_set(problem, 500, NULL, "Cannot write to %s.", path);
@@ -95,11 +95,14 @@ void store_close(struct store *store)
 void store_begin(struct store *store)
 {
     store->failed = false;
+    store->written_through = 0;
     EXECUTE(store, store->role == STORE_WRITER ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
 bool store_commit(struct store *store)
 {
+    if (store->role == STORE_WRITER)
+        queues_tend(store);
     EXECUTE(store, "COMMIT");
     if (store->failed && !sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
@@ -136,6 +139,8 @@ void store_tend(struct store *store)
 
 bool store_scrub(struct store *store)
 {
+    /* Pages are cleaned on their way into the file, but their cached copies are not. */
+    sqlite3_db_release_memory(store->db);
     return checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE, 50);
 }
 

@@ -1,0 +1,142 @@
+#include "store/sqlite/queues.h"
+
+#include "store/sqlite/events.h"
+
+enum { GENERATION_DELIVERIES = 4096 };
+
+/* The events up to this one have all their rows. */
+static int64_t written_through(struct store *store)
+{
+    if (!store->written_through)
+        store->written_through = SCALAR(store, "SELECT written_through FROM meta");
+    return store->written_through;
+}
+
+bool queues_have(struct store *store, const struct delivery *delivery)
+{
+    return delivery->version > 0 || delivery->event <= written_through(store);
+}
+
+static void write_rows(void *store, const struct delivery *delivery,
+                       const struct remarks *remarks G_GNUC_UNUSED)
+{
+    struct place places[PLACES_MAX];
+    size_t count = delivery_places(delivery, places);
+    for (size_t i = 0; i < count; i++)
+        EXECUTE(store, "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)", INT(delivery->subscription),
+                INT(places[i].queue), INT(places[i].position), INT(delivery->event),
+                INT(delivery->version), INT(i == 0 ? delivery_state(delivery) : STATE_ANY));
+}
+
+void queues_add(struct store *store, const struct delivery *delivery)
+{
+    if (queues_have(store, delivery))
+        write_rows(store, delivery, NULL);
+}
+
+bool queues_remove(struct store *store, const struct delivery *delivery)
+{
+    struct place places[PLACES_MAX];
+    size_t count = delivery_places(delivery, places);
+    for (size_t i = 0; i < count; i++)
+        if (!EXECUTE(store,
+                     "DELETE FROM pending WHERE subscription = ? AND queue = ? AND position = ?"
+                     " AND event = ? AND version = ?",
+                     INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
+                     INT(delivery->event), INT(delivery->version)))
+            return false;
+    return true;
+}
+
+static void visit_unwritten(struct store *store, int64_t last, delivery_visitor *visit,
+                            void *context)
+{
+    WALK walk = walk_begin(store, written_through(store) + 1);
+    while (walk_next(&walk) && walk.event.id <= last) {
+        for (size_t i = 0; i < walk.event.route_count; i++) {
+            struct delivery initial = delivery_initial(&walk.event, walk.event.routes[i]);
+            visit(context, &initial, &(struct remarks){0});
+        }
+    }
+}
+
+void queues_visit_unwritten(struct store *store, delivery_visitor *visit, void *context)
+{
+    visit_unwritten(store, INT64_MAX, visit, context);
+}
+
+void queues_write(struct store *store, int64_t last)
+{
+    last = MIN(last, store->last_event);
+    if (last <= written_through(store))
+        return;
+    visit_unwritten(store, last, write_rows, store);
+    EXECUTE(store, "UPDATE meta SET written_through = ?", INT(last));
+    store->written_through = last;
+}
+
+void queues_tend(struct store *store)
+{
+    if (store->generation_size < GENERATION_DELIVERIES)
+        return;
+    queues_write(store, store->generation_start);
+    store->generation_start = store->last_event;
+    store->generation_size = 0;
+}
+
+size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
+                        bool backwards, struct place *places, size_t limit)
+{
+    /* A delivery in a chain has rows from the start. */
+    if (from.queue != QUEUE_CHAIN)
+        queues_write(store, INT64_MAX);
+#define SELECT_QUEUE "SELECT position, event FROM pending WHERE subscription = ? AND queue = ? "
+    ROWS rows = QUERY(store,
+                      backwards ? SELECT_QUEUE "AND (position, event) <= (?, ?)"
+                                               " ORDER BY position DESC, event DESC"
+                                : SELECT_QUEUE "AND (position, event) >= (?, ?)"
+                                               " ORDER BY position, event",
+                      INT(subscription), INT(from.queue), INT(from.position), INT(from.event));
+    size_t count = 0;
+    while (count < limit && database_next(store, rows))
+        places[count++] = (struct place){from.queue, sqlite3_column_int64(rows, 0),
+                                         sqlite3_column_int64(rows, 1)};
+    return count;
+}
+
+struct census {
+    int64_t subscription;
+    struct tally *tally;
+};
+
+static void count_unwritten(void *context, const struct delivery *delivery,
+                            const struct remarks *remarks G_GNUC_UNUSED)
+{
+    const struct census *census = context;
+    if (delivery->subscription != census->subscription)
+        return;
+    census->tally->pending++;
+    if (!census->tally->oldest_event || delivery->event < census->tally->oldest_event)
+        census->tally->oldest_event = delivery->event;
+}
+
+struct tally store_count_deliveries(struct store *store, int64_t subscription)
+{
+    struct tally tally = {
+        .failed = SCALAR(store,
+                         "SELECT count(*) FROM deliveries INDEXED BY deliveries_unusual"
+                         " WHERE subscription = ? AND phase >= 6 AND phase = ?",
+                         INT(subscription), INT(PHASE_FAILED)),
+    };
+    ROWS rows = QUERY(store,
+                      "SELECT sum(state = ?), sum(state = ?), min(event) FROM pending"
+                      " WHERE subscription = ?",
+                      INT(STATE_PENDING), INT(STATE_AWAITING), INT(subscription));
+    if (database_next(store, rows)) {
+        tally.pending = sqlite3_column_int64(rows, 0);
+        tally.awaiting = sqlite3_column_int64(rows, 1);
+        tally.oldest_event = sqlite3_column_int64(rows, 2);
+    }
+    queues_visit_unwritten(store, count_unwritten, &(struct census){subscription, &tally});
+    return tally;
+}
