@@ -3,6 +3,7 @@
 #include "admin/call.h"
 #include "core/emit.h"
 #include "core/json.h"
+#include "delivery/origins/schedule.h"
 #include "delivery/origins/source.h"
 
 #include <string.h>
@@ -247,7 +248,7 @@ static void destroy(struct request *request, void *engine, const struct origin_k
     {                                                                                              \
         verb(request, engine, &noun##_kind);                                                       \
     }
-#define HANDLERS(verb) HANDLER(verb, source)
+#define HANDLERS(verb) HANDLER(verb, source) HANDLER(verb, schedule)
 
 HANDLERS(create)
 HANDLERS(list)
@@ -261,5 +262,10 @@ const struct route origin_routes[] = {
     {"GET", "/v1/sources/{}", .handle = get_source},
     {"PATCH", "/v1/sources/{}", .handle = change_source},
     {"DELETE", "/v1/sources/{}", .handle = destroy_source},
+    {"POST", "/v1/schedules", .handle = create_schedule},
+    {"GET", "/v1/schedules", .handle = list_schedule},
+    {"GET", "/v1/schedules/{}", .handle = get_schedule},
+    {"PATCH", "/v1/schedules/{}", .handle = change_schedule},
+    {"DELETE", "/v1/schedules/{}", .handle = destroy_schedule},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "delivery/origins/origin.h"
 
+#include "delivery/origins/schedule.h"
 #include "delivery/origins/source.h"
 #include "store/document.h"
 
@@ -100,7 +101,7 @@ static void load_one(void *context, const struct resource *resource)
 
 bool origins_load(struct engine *engine, struct store *store)
 {
-    static const struct origin_kind *const kinds[] = {&source_kind};
+    static const struct origin_kind *const kinds[] = {&source_kind, &schedule_kind};
     struct loader loader = {.engine = engine};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         loader.kind = kinds[i];
