@@ -113,6 +113,16 @@ static void check_report(const struct world *world, const struct move *move)
         require(world, delivery_state(after) != STATE_AWAITING, "failed ends the attempt");
 }
 
+static void check_response(const struct world *world, const struct move *move)
+{
+    const struct delivery *before = &move->before, *after = &world->delivery;
+    require(world, after->attempts == world->issued, "every response is counted");
+    if (move->input.attempt <= before->attempts && move->input.outcome != OUTCOME_COMPLETED)
+        require(world,
+                delivery_state(after) == delivery_state(before) && !move->transition.decisive,
+                "a report that overtook the response stands");
+}
+
 static void check_failure(const struct world *world, const struct move *move)
 {
     const struct delivery *after = &world->delivery;
@@ -183,6 +193,8 @@ static void apply(struct world *world, struct input input)
                                       g_rand_double(world->random));
 
     check_bookkeeping(world, &move);
+    if (input.kind == INPUT_RESPONSE)
+        check_response(world, &move);
     if (input.kind == INPUT_REPORT)
         check_report(world, &move);
     if (input.kind == INPUT_TIMER)
