@@ -156,6 +156,7 @@ describe('Stripe', { concurrency: true }, () => {
 
     assert.equal((await post(`t=${now},v1=${wrong},v1=${right},v0=${wrong}`)).status, 200);
     assertProblem(await post(`t=${now},v1=${wrong},v0=${right}`), 401, /not match/);
+    assertProblem(await post(`t=${now},${'v1=0,'.repeat(32)}v1=${right}`), 401, /not match/);
     assertProblem(await post(`v1=${right}`), 401, /no timestamp/);
   });
 });

@@ -10,6 +10,9 @@
 /* As seconds this is in the year 5138, and as milliseconds in 1973. */
 #define MILLISECONDS_FROM INT64_C(100000000000)
 
+/* Anyone can send a header, so the work that one causes is bounded. */
+enum { SIGNATURES_MAX = 32 };
+
 static const char *previous_secret(const struct source *source, int64_t now_ms)
 {
     return now_ms < source->previous_until_ms ? source->previous_secret : NULL;
@@ -41,11 +44,12 @@ static bool is_spelling_of(const char *text, const uint8_t *mac, size_t size)
 
 static bool header_has_mac(const char *header, const char *prefix, const uint8_t *mac, size_t size)
 {
-    for (;;) {
+    for (int i = 0; i < SIGNATURES_MAX; i++) {
         g_autofree char *item = next_item(&header, prefix);
         if (!item || is_spelling_of(item, mac, size))
             return item != NULL;
     }
+    return false;
 }
 
 static bool is_signed_with(const struct source *source, const char *secret, const char *header,
