@@ -1,7 +1,10 @@
 /* Making, reading, changing and deleting subscriptions. */
 #include "admin/admin.h"
 #include "admin/call.h"
+#include "admin/explain.h"
+#include "admin/preview.h"
 #include "core/emit.h"
+#include "core/json.h"
 #include "delivery/manage.h"
 #include "subscriptions/fallback.h"
 
@@ -40,6 +43,16 @@ static bool save(struct operation *operation, struct subscription *subscription)
     return journal_save_subscription(&operation->journal, subscription, &operation->answer.problem);
 }
 
+static void call_with_subscription(struct call *call)
+{
+    static const char *const scripts[] = {SUBSCRIPTION_SCRIPTS, NULL};
+    struct request *request = call->operation.caller;
+    struct problem *problem = &call->operation.answer.problem;
+    if (request_query(request, NULL, NULL, problem))
+        call->document = json_parse_quoting(request_body(request), scripts, problem);
+    operation_submit_if(&call->operation, call->document != NULL);
+}
+
 static void create_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
@@ -55,7 +68,7 @@ static void create_run(struct operation *operation)
 static void create(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_WRITER, create_run);
-    call_with_document(call_new(request, engine, &kind, NULL));
+    call_with_subscription(call_new(request, engine, &kind, NULL));
 }
 
 static void change_run(struct operation *operation)
@@ -69,7 +82,7 @@ static void change_run(struct operation *operation)
 static void change(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_WRITER, change_run);
-    call_with_document(call_new(request, engine, &kind, ID_SUBSCRIPTION));
+    call_with_subscription(call_new(request, engine, &kind, ID_SUBSCRIPTION));
 }
 
 static void get_run(struct operation *operation)
@@ -210,5 +223,7 @@ const struct route subscription_routes[] = {
     {"DELETE", "/v1/subscriptions/{}", .handle = destroy},
     {"GET", "/v1/subscriptions/{}/secret", .handle = get_secret},
     {"POST", "/v1/subscriptions/{}/secret/rotate", .handle = rotate},
+    {"POST", "/v1/subscriptions/preview", .handle = preview_subscription, .body = BODY_BATCH},
+    {"GET", "/v1/events/{}/explain", .handle = explain_event},
     {0},
 };

@@ -41,7 +41,7 @@ static const char *string_end(const char *quote, const char *end)
 }
 
 /* The next name or value inside a valid container. No library at hand reports these offsets. */
-static bool next_item(struct span container, struct span *item)
+bool json_next_item(struct span container, struct span *item)
 {
     const char *end = container.data + container.size - 1;
     const char *at = item->data ? item->data + item->size : container.data + 1;
@@ -61,17 +61,79 @@ static bool next_item(struct span container, struct span *item)
 
 bool json_next_element(struct span array, struct span *item)
 {
-    return next_item(span_trim(array), item);
+    return json_next_item(span_trim(array), item);
+}
+
+static gunichar read_unit(const char *digits)
+{
+    gunichar unit = 0;
+    for (int i = 0; i < 4; i++)
+        unit = unit * 16 + (gunichar)g_ascii_xdigit_value(digits[i]);
+    return unit;
+}
+
+/* Reads the escape that `*at` points to, and steps past it. */
+static gunichar read_escape(const char **at)
+{
+    static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+    const char *escape = *at;
+    if (escape[1] != 'u') {
+        const char *letter = strchr(letters, escape[1]);
+        *at += 2;
+        return (guchar)(letter ? meanings[letter - letters] : escape[1]);
+    }
+    gunichar high = read_unit(escape + 2);
+    *at += 6;
+    if (high < 0xd800 || high > 0xdfff)
+        return high;
+    gunichar low = escape[6] == '\\' && escape[7] == 'u' ? read_unit(escape + 8) : 0;
+    if (high > 0xdbff || low < 0xdc00 || low > 0xdfff)
+        return 0xfffd;
+    *at += 6;
+    return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+}
+
+/* jansson would refuse half a pair, which JavaScript writes when it cuts a string in an emoji. */
+void json_append_text(GString *out, struct span string)
+{
+    const char *at = string.data + 1, *end = string.data + string.size - 1;
+    for (const char *escape; (escape = memchr(at, '\\', (size_t)(end - at)));) {
+        g_string_append_len(out, at, escape - at);
+        at = escape;
+        g_string_append_unichar(out, read_escape(&at));
+    }
+    g_string_append_len(out, at, end - at);
+}
+
+static int append_chunk(const char *chunk, size_t size, void *out)
+{
+    g_string_append_len(out, chunk, (gssize)size);
+    return 0;
+}
+
+void json_append_string(GString *out, struct span text)
+{
+    json_auto_t *string = json_stringn_nocheck(text.size ? text.data : "", text.size);
+    json_dump_callback(string, append_chunk, out, JSON_ENCODE_ANY);
+}
+
+static bool string_is(struct span string, const char *text)
+{
+    size_t size = strlen(text);
+    if (!memchr(string.data, '\\', string.size))
+        return string.size == size + 2 && memcmp(string.data + 1, text, size) == 0;
+    g_autoptr(GString) decoded = g_string_new(NULL);
+    json_append_text(decoded, string);
+    return decoded->len == size && memcmp(decoded->str, text, size) == 0;
 }
 
 struct span json_member(struct span object, const char *name)
 {
     object = span_trim(object);
-    size_t length = strlen(name);
     struct span item = {0};
-    while (object.data[0] == '{' && next_item(object, &item)) {
-        bool wanted = item.size == length + 2 && memcmp(item.data + 1, name, length) == 0;
-        next_item(object, &item);
+    while (object.data[0] == '{' && json_next_item(object, &item)) {
+        bool wanted = string_is(item, name);
+        json_next_item(object, &item);
         if (wanted)
             return item;
     }
@@ -114,5 +176,38 @@ json_t *json_parse_document(struct span text, const char *verbatim, struct span 
     g_string_append_len(rest, after, text.data + text.size - after);
     json_t *document = parse_object((struct span){rest->str, rest->len}, problem);
     json_object_del(document, verbatim);
+    return document;
+}
+
+static bool is_listed(const char *const *names, const char *name)
+{
+    while (*names && g_ascii_strcasecmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+json_t *json_parse_quoting(struct span text, const char *const *names, struct problem *problem)
+{
+    text = span_trim(text);
+    if (!json_is_valid(text) || text.data[0] != '{')
+        return json_parse_document(text, NULL, NULL, problem);
+
+    json_auto_t *quoted = json_object();
+    g_autoptr(GString) rest = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    const char *copied = text.data;
+    for (struct span item = {0}; json_next_item(text, &item);) {
+        json_append_text(g_string_truncate(name, 0), item);
+        json_next_item(text, &item);
+        if (item.data[0] == 'n' || !is_listed(names, name->str))
+            continue;
+        json_object_set_new(quoted, name->str, json_stringn_nocheck(item.data, item.size));
+        g_string_append_len(rest, copied, item.data - copied);
+        g_string_append_c(rest, '0');
+        copied = item.data + item.size;
+    }
+    g_string_append_len(rest, copied, text.data + text.size - copied);
+    json_t *document = parse_object((struct span){rest->str, rest->len}, problem);
+    json_object_update(document, quoted);
     return document;
 }

@@ -15,33 +15,6 @@ struct viewer {
     size_t result_bytes;
 };
 
-void view_event_head(GString *out, const struct event *event)
-{
-    emit_id(out, "id", ID_EVENT, event->id);
-    emit_text(out, "type", event->type);
-    emit_text(out, "tenant", event->tenant);
-    emit_text(out, "key", event->key);
-    emit_time(out, "created_at", event->created_ms);
-    if (event->test)
-        emit_bool(out, "test", true);
-}
-
-void view_payload(GString *out, const struct event *event)
-{
-    struct span payload = event_payload(event);
-    emit_text(out, "content_type", event->content_type);
-    if (json_is_valid(payload)) {
-        emit_raw(out, "payload", payload.data, payload.size);
-    } else if (g_utf8_validate_len(payload.data, payload.size, NULL)) {
-        emit_text(out, "payload_encoding", "text");
-        emit_bytes(out, "payload", payload.data, payload.size);
-    } else {
-        g_autofree char *encoded = g_base64_encode((const guchar *)payload.data, payload.size);
-        emit_text(out, "payload_encoding", "base64");
-        emit_text(out, "payload", encoded);
-    }
-}
-
 static void view_result(struct viewer *viewer, const char *name, const struct remarks *remarks)
 {
     struct span result = remarks->result;

@@ -1,13 +1,8 @@
 /* How events, deliveries and attempts look as JSON. `name` is as for emit.h. For any thread. */
 #pragma once
 
+#include "core/event_view.h"
 #include "store/store.h"
-
-/* The members that say which event this is, without braces. */
-void view_event_head(GString *out, const struct event *event);
-
-/* `payload`, as JSON if it is JSON, and else as a string marked by `payload_encoding`. */
-void view_payload(GString *out, const struct event *event);
 
 /* An event with the deliveries it was published with. */
 void view_new_event(GString *out, const struct event *event, int64_t now_ms);

@@ -6,6 +6,9 @@
 /* Whether it is sent the payload itself, with the event's content type. */
 bool format_is_raw(const struct subscription *subscription);
 
+/* Refuses a format and a template that do not go together. */
+bool format_check(const struct subscription *subscription, struct problem *problem);
+
 /*
  * For any other subscription, appends the JSON to send. The event must have its payload.
  * `collapsed` is how many events a storm's summary stands for, or 0. On failure `out` is as it

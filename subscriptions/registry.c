@@ -102,7 +102,20 @@ GPtrArray *registry_match(struct registry *registry, const char *tenant, const c
 
 GPtrArray *registry_route(struct registry *registry, const struct event *event)
 {
-    return registry_match(registry, event->tenant, event->type);
+    g_autoptr(GPtrArray) matched = registry_match(registry, event->tenant, event->type);
+    g_auto(reading_t) reading = {.payload = event_payload(event)};
+
+    /* None is dropped before the end, since the reading remembers its paths. */
+    guint kept = 0;
+    for (guint i = 0; i < matched->len; i++) {
+        struct subscription *subscription = matched->pdata[i];
+        if (!filter_passes(subscription->filter, &reading))
+            continue;
+        matched->pdata[i] = matched->pdata[kept];
+        matched->pdata[kept++] = subscription;
+    }
+    g_ptr_array_set_size(matched, (gint)kept);
+    return g_steal_pointer(&matched);
 }
 
 bool registry_wants_notices(struct registry *registry)

@@ -21,7 +21,7 @@ struct subscription *registry_get(struct registry *registry, int64_t id);
 /* Returns the subscriptions that want such an event, by ascending id. The caller frees it. */
 GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type);
 
-/* The same for an event that is at hand, with its payload. */
+/* The same for an event that is at hand, with its payload, less those it does not pass. */
 GPtrArray *registry_route(struct registry *registry, const struct event *event);
 
 /* Whether any subscription at all wants one of the gateway's own types. */

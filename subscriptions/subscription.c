@@ -4,7 +4,9 @@
 #include "core/id.h"
 #include "store/document.h"
 #include "subscriptions/fallback.h"
+#include "subscriptions/format.h"
 #include "subscriptions/headers.h"
+#include "subscriptions/template/template.h"
 
 #include <string.h>
 
@@ -15,6 +17,7 @@ enum { TYPES_MAX = 256 };
 const char *const method_names[] = {"POST", "PUT", "PATCH", "DELETE", NULL};
 const char *const subscription_state_names[] = {"active", "paused", "disabled", NULL};
 static const char *const completion_names[] = {"sync", "async", NULL};
+static const char *const format_names[] = {"raw", "envelope", "template", "slack", NULL};
 static const char *const ordering_names[] = {"none", "key", "strict", NULL};
 
 static void types_clear(void *slot)
@@ -68,7 +71,11 @@ static const struct field subscription_fields[] = {
     {"name", FIELD_TEXT, AT(name), .max = 128},
     {"description", FIELD_TEXT, AT(description), .max = 1024},
     {"url", FIELD_CUSTOM, AT(target), .custom = &target_field},
+    {"hide_url", FIELD_BOOL, AT(target.hidden), "false", .flags = 0},
     {"types", FIELD_CUSTOM, AT(types), "[\"#\"]", .custom = &types_field},
+    {"filter", FIELD_CUSTOM, AT(filter), .custom = &filter_field},
+    {"format", FIELD_CHOICE, AT(format), "raw", .choices = format_names},
+    {"template", FIELD_CUSTOM, AT(template), .custom = &template_field},
     {"secret", FIELD_CUSTOM, AT(secret), .flags = FIELD_HIDDEN, .custom = &secret_field},
     {"retired_secrets", FIELD_CUSTOM, AT(retired_secrets), .flags = FIELD_HIDDEN | FIELD_KEPT,
      .custom = &retired_secrets_field},
@@ -124,7 +131,8 @@ bool subscription_is_pull(const struct subscription *subscription)
 
 bool subscription_filter_passes(const struct subscription *subscription, const struct event *event)
 {
-    return !subscription->filter && event;
+    g_auto(reading_t) reading = {.payload = event_payload(event)};
+    return filter_passes(subscription->filter, &reading);
 }
 
 /* Other names are checked each time they are resolved. This only gives an earlier answer. */
@@ -153,7 +161,17 @@ static bool check_combination(const struct subscription *subscription, struct pr
     if (subscription->delete_after_idle_ms && !subscription_is_pull(subscription))
         return problem_set(problem, 422, "delete_after_idle",
                            "delete_after_idle is only for a subscription with no url.");
-    return true;
+    return format_check(subscription, problem);
+}
+
+/* A Slack webhook's URL is its only credential, and it takes about one message a second. */
+static void apply_slack_defaults(struct subscription *subscription)
+{
+    if (subscription->format != FORMAT_SLACK || subscription_is_pull(subscription))
+        return;
+    subscription->target.hidden = true;
+    if (!subscription->rate_limit.count)
+        subscription->rate_limit = (struct rate){1, SECOND_MS};
 }
 
 bool subscription_merge(struct subscription *subscription, const json_t *document,
@@ -162,8 +180,10 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
     g_autofree char *tenant = g_strdup(subscription->tenant);
     g_autofree char *url = g_strdup(subscription->target.written);
     enum subscription_state state = subscription->state;
+    bool hidden = url && subscription->target.hidden;
     if (!fields_merge(subscription_fields, subscription, document, FOR_USER, problem))
         return false;
+    apply_slack_defaults(subscription);
 
     bool moved = g_strcmp0(url, subscription->target.written) != 0;
     if (subscription->id && strcmp(tenant, subscription->tenant) != 0)
@@ -171,6 +191,9 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
                            "tenant cannot be changed; make a new subscription.");
     if (subscription->id && !subscription->secret.key)
         return problem_set(problem, 422, "secret", "secret cannot be removed; rotate it instead.");
+    if (hidden && !moved && !subscription->target.hidden)
+        return problem_set(problem, 422, "hide_url",
+                           "A hidden url is never shown; turn hide_url off along with a new url.");
     if (!check_combination(subscription, problem) ||
         (moved && !check_reachable(&subscription->target, allowed_networks, problem)))
         return false;

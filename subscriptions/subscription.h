@@ -7,6 +7,7 @@
 #include "core/event.h"
 #include "core/units.h"
 #include "store/store.h"
+#include "subscriptions/filter/filter.h"
 #include "subscriptions/secrets.h"
 #include "subscriptions/target.h"
 
@@ -69,6 +70,9 @@ void subscription_unref(struct subscription *subscription);
 
 typedef struct subscription subscription_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(subscription_t, subscription_unref)
+
+/* The members of a user's document that json_parse_quoting must keep as written. */
+#define SUBSCRIPTION_SCRIPTS "filter", "template"
 
 /* Applies a user's document and checks the result. After a failure, discard the subscription. */
 bool subscription_merge(struct subscription *subscription, const json_t *document,

@@ -24,10 +24,11 @@ static void target_clear(void *slot)
     struct target *target = slot;
     g_free(target->written);
     g_free(target->shown);
+    g_free(target->concealed);
     g_free(target->url);
     g_free(target->authorization);
     g_free(target->host);
-    *target = (struct target){0};
+    *target = (struct target){.hidden = target->hidden};
 }
 
 static void drop_credentials(CURLU *url)
@@ -81,6 +82,17 @@ static const char *take_host(struct target *target, CURLU *url)
     return NULL;
 }
 
+static const char *conceal(struct target *target, CURLU *url)
+{
+    curl_url_set(url, CURLUPART_PATH, "/" MASK, 0);
+    curl_url_set(url, CURLUPART_QUERY, NULL, 0);
+    curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0);
+    target->concealed = part_of(url, CURLUPART_URL, 0);
+    return g_strcmp0(target->concealed, target->url) == 0
+               ? "has the mask *** where its path belongs; give the real one"
+               : NULL;
+}
+
 static const char *target_parse(struct target *target)
 {
     const char *text = target->written;
@@ -106,7 +118,7 @@ static const char *target_parse(struct target *target)
     if (!complaint)
         complaint = take_host(target, url);
     target->url = part_of(url, CURLUPART_URL, 0);
-    return complaint;
+    return complaint ? complaint : conceal(target, url);
 }
 
 static bool parse_field(void *slot, const json_t *value, const char *name, struct problem *problem)
@@ -116,7 +128,7 @@ static bool parse_field(void *slot, const json_t *value, const char *name, struc
         return problem_set(problem, 422, name, "%s must be a string.", name);
     struct span trimmed = span_trim(span_of_text(json_string_value(value)));
     g_autofree char *written = g_strndup(trimmed.data, trimmed.size);
-    if (g_strcmp0(written, target->shown) == 0)
+    if (g_strcmp0(written, target->shown) == 0 || g_strcmp0(written, target->concealed) == 0)
         return true;
 
     target_clear(target);
@@ -128,7 +140,8 @@ static bool parse_field(void *slot, const json_t *value, const char *name, struc
 static void emit_field(GString *out, const char *name, const void *slot, enum audience audience)
 {
     const struct target *target = slot;
-    emit_text(out, name, audience == FOR_STORE ? target->written : target->shown);
+    const char *shown = target->hidden ? target->concealed : target->shown;
+    emit_text(out, name, audience == FOR_STORE ? target->written : shown);
 }
 
 const struct field_custom target_field = {parse_field, emit_field, target_clear};

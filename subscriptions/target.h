@@ -12,6 +12,8 @@ enum { URL_MAX = 4096 };
 struct target {
     char *written;       /* as the user gave it; NULL if there is no URL */
     char *shown;         /* with any password masked */
+    char *concealed;     /* with everything after the host and port masked */
+    bool hidden;         /* the whole URL is a secret; this outlasts a change of it */
     char *url;           /* to dial: no credentials, and an ASCII host */
     char *authorization; /* the header line for the credentials, or NULL */
     char *host;

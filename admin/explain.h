@@ -1,0 +1,6 @@
+/* Why each subscription did or did not get an event. */
+#pragma once
+
+#include "http/request.h"
+
+void explain_event(struct request *request, void *engine);

@@ -1,0 +1,6 @@
+/* Trying a filter and a format on a stored or sample event, with nothing saved or sent. */
+#pragma once
+
+#include "http/request.h"
+
+void preview_subscription(struct request *request, void *engine);
