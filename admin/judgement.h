@@ -1,6 +1,7 @@
 /* Whether a subscription, as it stands, wants an event, and why not. For any thread. */
 #pragma once
 
+#include "subscriptions/filter/filter.h"
 #include "subscriptions/subscription.h"
 
 struct judgement {

@@ -1,5 +1,6 @@
 #include "subscriptions/registry.h"
 
+#include "subscriptions/filter/filter.h"
 #include "subscriptions/topics.h"
 
 #include <pthread.h>

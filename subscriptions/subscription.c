@@ -4,6 +4,7 @@
 #include "core/id.h"
 #include "store/document.h"
 #include "subscriptions/fallback.h"
+#include "subscriptions/filter/filter.h"
 #include "subscriptions/format.h"
 #include "subscriptions/headers.h"
 #include "subscriptions/template/template.h"

@@ -7,7 +7,6 @@
 #include "core/event.h"
 #include "core/units.h"
 #include "store/store.h"
-#include "subscriptions/filter/filter.h"
 #include "subscriptions/secrets.h"
 #include "subscriptions/target.h"
 

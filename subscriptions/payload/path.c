@@ -49,7 +49,8 @@ static const char *read_step(struct path *path, const char **at)
         return "has an empty name in its path; write a dot that is part of a name as \\\\.";
     if (path->count == PATH_STEPS_MAX)
         return "has a path of more than 16 names";
-    path->steps[path->count++] = (struct step){{name, size}, index_of((struct span){name, size})};
+    path->steps[path->count++] =
+        (struct path_step){{name, size}, index_of((struct span){name, size})};
     return NULL;
 }
 
@@ -62,7 +63,7 @@ struct path *path_parse(struct span text, const char **complaint)
     size_t steps = 1;
     for (size_t i = 0; i < text.size; i++)
         steps += text.data[i] == '.';
-    struct path *path = g_malloc0(sizeof *path + steps * sizeof(struct step));
+    struct path *path = g_malloc0(sizeof *path + steps * sizeof(struct path_step));
     path->text = g_strndup(text.data, text.size);
     path->names = g_strdup(path->text);
     path->hash = hash_text(path->text);

@@ -9,7 +9,7 @@ enum { PATH_STEPS_MAX = 16 };
 
 #define NOT_AN_INDEX SIZE_MAX
 
-struct step {
+struct path_step {
     struct span name;
     size_t index; /* the name as a place in an array */
 };
@@ -19,7 +19,7 @@ struct path {
     guint hash;
     char *names; /* what the steps point into */
     size_t count;
-    struct step steps[];
+    struct path_step steps[];
 };
 
 /* Returns NULL with what is wrong with the text. */

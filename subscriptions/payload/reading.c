@@ -6,7 +6,7 @@
 
 struct walk {
     struct json_tree *tree;
-    const struct step *end;
+    const struct path_step *end;
     GPtrArray *values;
     bool spread;
 };
@@ -29,7 +29,7 @@ struct json_node *reading_root(struct reading *reading)
 }
 
 /* An array directly inside another is not searched, so the path's length bounds the work. */
-static void follow(struct walk *walk, struct json_node *node, const struct step *step)
+static void follow(struct walk *walk, struct json_node *node, const struct path_step *step)
 {
     if (!node)
         return;
