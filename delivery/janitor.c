@@ -2,169 +2,129 @@
 
 #include "core/log.h"
 #include "delivery/operation.h"
+#include "delivery/pruning.h"
+#include "delivery/room.h"
 #include "delivery/tasks.h"
 
 enum {
     TICK_MS = 500,
-    TASKS_EVERY_TICKS = 16,
-    CHUNK_EVENTS = 256,
-    SWEEP_EVENTS = 2048,
+    REPORT_EVERY_MS = 10 * 1000,
     BYTES_PER_EVENT = 400, /* besides its payload, roughly */
+    SLICE_BYTES = 256 * KIB,
+    CROWDED_SLICE_BYTES = 4 * MIB,
     SHRINK_BYTES = 1 * MIB,
-    SPARE_BYTES = 64 * MIB, /* empty pages up to this are kept for reuse */
-};
-
-#define LOG_BYTES (16 * MIB)
-#define LOG_BYTES_MAX (4 * GIB)
-#define RESERVE_BYTES (256 * MIB)
-
-/*
- * `front` follows the edge of retention through the events, and so sees each once. What it had to
- * leave, because it was unfinished or finished late, `sweep` comes back for again and again.
- */
-struct cursors {
-    int64_t front;
-    int64_t sweep;
 };
 
 struct janitor {
     struct engine *engine;
     struct timer tick;
-    unsigned ticks;
     bool running;
-    struct cursors cursors;
-    int64_t wall_minus_steady_ms; /* at start */
 
-    int64_t room_bytes;
+    struct pruning pruning;
+    int sweeps_owed;         /* that have to end before all that has finished has been seen */
+    int64_t tasks_due_ms;    /* steady clock */
+    int64_t clock_offset_ms; /* the wall clock less the steady one, as far as it is believed */
+    int64_t clock_agreed_ms; /* when that was last so; steady clock */
+
+    struct room room;
     int64_t recheck_bytes; /* when the room has fallen to this, measure again */
-    const char *shortage;  /* what limits the room */
-    bool refusing;
-    size_t added, added_bytes; /* since the last round began */
-    bool searching;
-    bool finished_any; /* since the sweep last started over */
+    int64_t added_bytes;   /* since the last round began */
+    bool reported_refusing;
+    int64_t report_due_ms; /* steady clock */
+    bool slack_in_files;   /* they hold space that only emptying the log gives back */
 };
 
+/* One slice of pruning and shrinking, and then a measurement. */
 struct round {
     struct operation operation;
-    struct cursors cursors;
+    struct pruning pruning;
     int64_t cutoff_ms;
-    size_t quota;
     bool prune_tasks;
+    bool may_empty_log;
+    bool slack_in_files;
+    int64_t left_bytes; /* in use after the last slice, if this one follows it at once; or 0 */
 
+    struct pruning_result result;
     struct store_usage usage;
-    bool crowded; /* near --max-disk, so that age does not matter */
-    bool sweep_ended;
-    bool more;
 };
 
-/* What the database may use under --max-disk, which has to cover the log too. */
-static int64_t budget_bytes(const struct engine_options *options)
+static struct pruning_order order_for(const struct round *round, const struct store_usage *usage)
 {
-    return options->max_disk_bytes ? options->max_disk_bytes - LOG_BYTES : INT64_MAX / 100;
-}
+    const struct engine_options *options = &round->operation.engine->options;
+    /* Twice what came in meanwhile, so that pruning outruns any rate of publishing. */
+    int64_t grown_bytes = round->left_bytes ? MAX(usage->used_bytes - round->left_bytes, 0) : 0;
+    int64_t bytes = SLICE_BYTES + 2 * grown_bytes;
 
-/* Prunes what it may of the next events. Returns false at the first that is too young. */
-static bool prune_chunk(struct round *round, int64_t *cursor, int64_t end, size_t *pruned)
-{
-    struct store *store = round->operation.journal.store;
-    int64_t now_ms = round->operation.journal.now_ms;
-    int64_t cutoff_ms = round->crowded ? NEVER - 1 : round->cutoff_ms;
+    int64_t excess_bytes = room_excess_bytes(usage, options->max_disk_bytes);
+    if (excess_bytes > 0)
+        return (struct pruning_order){NEVER, NEVER, NEVER,
+                                      MIN(excess_bytes, MAX(bytes, CROWDED_SLICE_BYTES))};
+
     /* The front lags, so that what finished a moment after it was made is not left behind. */
-    int64_t lag_ms = MIN(round->operation.engine->options.retention_ms / 16, MINUTE_MS);
-
-    struct event_age ages[CHUNK_EVENTS];
-    size_t count = store_read_ages(store, *cursor, ages, CHUNK_EVENTS);
-    size_t seen = 0;
-    /* An event from the future, made while the clock was wrong, must not bar the way. */
-    while (seen < count && ages[seen].id < end &&
-           (ages[seen].created_ms < cutoff_ms - lag_ms || ages[seen].created_ms > now_ms + HOUR_MS))
-        seen++;
-
-    for (size_t first = 0, next = 0; first < seen; first = next + 1) {
-        for (next = first; next < seen && ages[next].finished_ms < cutoff_ms;)
-            next++;
-        if (next > first)
-            store_delete_events(store, ages[first].id, ages[next - 1].id);
-        *pruned += next - first;
-    }
-    if (seen)
-        *cursor = ages[seen - 1].id + 1;
-    return seen == CHUNK_EVENTS;
-}
-
-static void prune(struct round *round)
-{
-    struct cursors *cursors = &round->cursors;
-    size_t swept = 0, pruned = 0;
-    for (size_t seen = 0;
-         seen < MAX(SWEEP_EVENTS, round->quota) && swept < round->quota && !round->sweep_ended;
-         seen += CHUNK_EVENTS)
-        round->sweep_ended = !prune_chunk(round, &cursors->sweep, cursors->front, &swept);
-    if (round->sweep_ended)
-        cursors->sweep = 0;
-
-    bool ahead = true;
-    for (size_t seen = swept; ahead && seen < round->quota; seen += CHUNK_EVENTS)
-        ahead = prune_chunk(round, &cursors->front, INT64_MAX, &pruned);
-    round->more = ahead || (swept > 0 && !round->sweep_ended);
+    int64_t lag_ms = MIN(options->retention_ms / 16, MINUTE_MS);
+    return (struct pruning_order){round->cutoff_ms - lag_ms, round->cutoff_ms,
+                                  round->operation.journal.now_ms + HOUR_MS, bytes};
 }
 
 static void round_run(struct operation *operation)
 {
     struct round *round = (struct round *)operation;
     struct store *store = operation->journal.store;
-    int64_t budget = budget_bytes(&operation->engine->options);
-
     struct store_usage usage = store_usage(store);
-    round->crowded = usage.used_bytes > budget / 100 * 80;
-    prune(round);
+    round->result = pruning_advance(&round->pruning, store, order_for(round, &usage));
     if (round->prune_tasks)
         tasks_prune(store, round->cutoff_ms);
 
-    bool oversize = usage.used_bytes + usage.reusable_bytes > budget && usage.reusable_bytes > 0;
-    if (oversize || usage.reusable_bytes > MAX(SPARE_BYTES, usage.used_bytes / 4)) {
+    usage = store_usage(store);
+    round->left_bytes = usage.used_bytes;
+    if (room_wants_shrinking(&usage, operation->engine->options.max_disk_bytes)) {
         store_shrink(store, SHRINK_BYTES);
-        round->more = true;
+        round->result.more = round->slack_in_files = true;
     }
-    round->usage = store_usage(store);
 }
 
-static void limit_room(struct janitor *janitor, int64_t bytes, const char *shortage)
+/* Measures only now, so that the events committed along with it are counted. */
+static void round_after(struct operation *operation)
 {
-    if (bytes >= janitor->room_bytes)
-        return;
-    janitor->room_bytes = bytes;
-    janitor->shortage = shortage;
+    struct round *round = (struct round *)operation;
+    struct store *store = operation->journal.store;
+    round->usage = store_usage(store);
+    bool swollen = room_log_is_swollen(&round->usage);
+    round->slack_in_files |= swollen;
+
+    /* Trying while a backup holds the log stalls the writer, so it takes a refusal to warrant it.
+     */
+    bool refusing =
+        room_for_events(&round->usage, operation->engine->options.max_disk_bytes).bytes <= 0;
+    if (round->slack_in_files && round->may_empty_log && (refusing || !swollen) &&
+        store_scrub(store)) {
+        round->slack_in_files = false;
+        round->usage = store_usage(store);
+    }
 }
 
 static void take_usage(struct janitor *janitor, const struct store_usage *usage)
 {
-    const struct engine_options *options = &janitor->engine->options;
-    /* The reserve lets outcomes be recorded, so that the backlog drains. */
-    int64_t reserve = MIN(RESERVE_BYTES, usage->volume_bytes / 4);
-    int64_t reusable = usage->free_bytes > MIN(LOG_BYTES, reserve / 2) ? usage->reusable_bytes : 0;
-    int64_t log_excess = MAX(usage->log_bytes - LOG_BYTES, 0);
+    struct room *room = &janitor->room;
+    *room = room_for_events(usage, janitor->engine->options.max_disk_bytes);
+    bool refusing = room->bytes <= 0;
+    janitor->recheck_bytes = MAX(room->bytes - MAX(room->bytes / 8, 64 * KIB), 0);
+    /* Events admitted while the round ran may have missed its commit. */
+    room->bytes -= janitor->added_bytes;
 
-    janitor->room_bytes = INT64_MAX;
-    limit_room(janitor, usage->free_bytes + reusable - reserve,
-               "The disk is nearly full, so new events are refused. Deliveries go on, and events "
-               "are taken again as soon as there is room.");
-    limit_room(
-        janitor, budget_bytes(options) / 100 * 95 - usage->used_bytes - log_excess,
-        "Unfinished deliveries fill --max-disk, so new events are refused until some finish.");
-    limit_room(janitor, LOG_BYTES_MAX - usage->log_bytes,
-               "A long backup is keeping the log from being emptied, so new events are refused "
-               "until it ends.");
-    janitor->recheck_bytes = janitor->room_bytes - MAX(janitor->room_bytes / 8, 64 * KIB);
-
-    if (janitor->refusing != (janitor->room_bytes <= 0)) {
-        janitor->refusing = !janitor->refusing;
-        log_warning("%s",
-                    janitor->refusing ? janitor->shortage : "There is room for events again.");
-    }
+    if (refusing == janitor->reported_refusing || clock_steady_ms() < janitor->report_due_ms)
+        return;
+    janitor->reported_refusing = refusing;
+    janitor->report_due_ms = clock_steady_ms() + REPORT_EVERY_MS;
+    log_warning("%s", refusing ? room->shortage : "There is room for events again.");
 }
 
-static void start_round(struct janitor *janitor);
+static bool needs_measuring(const struct janitor *janitor)
+{
+    return janitor->added_bytes && janitor->room.bytes <= janitor->recheck_bytes;
+}
+
+static void start_round(struct janitor *janitor, int64_t left_bytes);
 
 static void round_done(struct operation *operation, bool committed)
 {
@@ -173,39 +133,51 @@ static void round_done(struct operation *operation, bool committed)
     janitor->running = false;
     if (!committed)
         return;
-    janitor->cursors = round->cursors;
+    janitor->pruning = round->pruning;
+    janitor->slack_in_files = round->slack_in_files;
+    janitor->sweeps_owed -= round->result.sweep_ended && janitor->sweeps_owed;
     take_usage(janitor, &round->usage);
-    /* Events admitted while it ran may not have been measured. */
-    janitor->room_bytes -= (int64_t)janitor->added_bytes;
 
-    /* When short of room, look all through what was left as soon as any of it may have finished. */
-    bool searching = round->crowded && janitor->searching && !round->sweep_ended;
-    if (round->crowded && !searching && janitor->finished_any && janitor->room_bytes <= 0) {
-        janitor->cursors.sweep = 0;
-        janitor->finished_any = false;
-        searching = true;
-    }
-    janitor->searching = searching;
-    if (round->more || searching)
-        start_round(janitor);
+    bool searching = janitor->sweeps_owed &&
+                     room_is_tight(&round->usage, operation->engine->options.max_disk_bytes);
+    if (round->result.more || searching || needs_measuring(janitor))
+        start_round(janitor, round->left_bytes);
 }
 
-static void start_round(struct janitor *janitor)
+/*
+ * A step forward of the wall clock must not age everything at once, so it is believed only when a
+ * whole retention has passed since: by then, all from before it is truly that old.
+ */
+static int64_t cutoff_ms(struct janitor *janitor)
+{
+    int64_t retention_ms = janitor->engine->options.retention_ms;
+    int64_t steady_ms = clock_steady_ms();
+    int64_t offset_ms = clock_wall_ms() - steady_ms;
+    if (offset_ms < janitor->clock_offset_ms || steady_ms - janitor->clock_agreed_ms > retention_ms)
+        janitor->clock_offset_ms = offset_ms;
+    if (offset_ms < janitor->clock_offset_ms + SECOND_MS)
+        janitor->clock_agreed_ms = steady_ms;
+    return steady_ms + janitor->clock_offset_ms - retention_ms;
+}
+
+static void start_round(struct janitor *janitor, int64_t left_bytes)
 {
     static const struct operation_kind kind = {sizeof(struct round), ON_WRITER_BACKGROUND,
-                                               round_run, .done = round_done};
-    if (janitor->running || janitor->engine->stopping)
+                                               round_run, round_after, .done = round_done};
+    struct engine *engine = janitor->engine;
+    if (janitor->running || engine->stopping)
         return;
-    /* A clock that jumps forward must not age everything at once. */
-    int64_t now_ms = MIN(clock_wall_ms(), clock_steady_ms() + janitor->wall_minus_steady_ms);
-
-    struct round *round = operation_new(janitor->engine, &kind, NULL, NULL);
-    round->cursors = janitor->cursors;
-    round->cutoff_ms = now_ms - janitor->engine->options.retention_ms;
-    round->quota = CHUNK_EVENTS + 2 * janitor->added;
-    round->prune_tasks = janitor->ticks >= TASKS_EVERY_TICKS;
-    janitor->ticks %= TASKS_EVERY_TICKS;
-    janitor->added = janitor->added_bytes = 0;
+    struct round *round = operation_new(engine, &kind, NULL, NULL);
+    round->pruning = janitor->pruning;
+    round->cutoff_ms = cutoff_ms(janitor);
+    round->left_bytes = left_bytes;
+    round->slack_in_files = janitor->slack_in_files;
+    round->may_empty_log = !left_bytes;
+    round->prune_tasks = clock_steady_ms() >= janitor->tasks_due_ms;
+    if (round->prune_tasks)
+        janitor->tasks_due_ms =
+            clock_steady_ms() + MIN(engine->options.retention_ms, 8 * SECOND_MS);
+    janitor->added_bytes = 0;
     janitor->running = true;
     operation_submit(&round->operation);
 }
@@ -213,31 +185,28 @@ static void start_round(struct janitor *janitor)
 static void on_tick(struct timer *timer)
 {
     struct janitor *janitor = OWNER(timer, struct janitor, tick);
-    janitor->ticks++;
-    /* A quiet spell's events must not make for one long slice. */
-    janitor->added = 0;
-    start_round(janitor);
+    start_round(janitor, 0);
     timer_after(janitor->engine->loop, timer, TICK_MS);
 }
 
 bool janitor_has_room(const struct janitor *janitor, struct problem *problem)
 {
-    return janitor->room_bytes > 0 || problem_busy(problem, janitor->shortage);
+    return janitor->room.bytes > 0 || problem_busy(problem, janitor->room.shortage);
 }
 
 void janitor_note_added(struct janitor *janitor, size_t events, size_t bytes)
 {
-    bytes += bytes / 4 + events * BYTES_PER_EVENT;
-    janitor->added += events;
-    janitor->added_bytes += bytes;
-    janitor->room_bytes -= (int64_t)bytes;
-    if (janitor->room_bytes <= janitor->recheck_bytes)
-        start_round(janitor);
+    int64_t stored_bytes = (int64_t)(bytes + bytes / 4 + events * BYTES_PER_EVENT);
+    janitor->added_bytes += stored_bytes;
+    janitor->room.bytes -= stored_bytes;
+    if (needs_measuring(janitor))
+        start_round(janitor, 0);
 }
 
 void janitor_note_finished(struct janitor *janitor)
 {
-    janitor->finished_any = true;
+    /* The sweep under way may have passed it already. */
+    janitor->sweeps_owed = 2;
 }
 
 void janitor_measure(struct janitor *janitor, struct store *store)
@@ -250,8 +219,7 @@ void janitor_measure(struct janitor *janitor, struct store *store)
 struct janitor *janitor_new(struct engine *engine)
 {
     struct janitor *janitor = g_new(struct janitor, 1);
-    *janitor = (struct janitor){engine, .tick.fire = on_tick, .finished_any = true,
-                                .wall_minus_steady_ms = clock_wall_ms() - clock_steady_ms()};
+    *janitor = (struct janitor){engine, .tick.fire = on_tick, .clock_offset_ms = NEVER};
     return janitor;
 }
 

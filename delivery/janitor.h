@@ -15,6 +15,6 @@ void janitor_measure(struct janitor *janitor, struct store *store);
 /* Fails with a 503 that names the cause if there is no room for new events. */
 bool janitor_has_room(const struct janitor *janitor, struct problem *problem);
 
-/* Counts new events against the room, and towards the next slice of pruning. */
+/* Counts new events against the room. Submit the operation that stores them straight after. */
 void janitor_note_added(struct janitor *janitor, size_t events, size_t bytes);
 void janitor_note_finished(struct janitor *janitor);
