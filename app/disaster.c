@@ -25,7 +25,8 @@ static bool restore(void *folder, const char *file, struct problem *problem)
         return false;
     printf(
         "Restored %s into %s.\nA snapshot does not hold the gateway's token: set POSTERN_TOKEN, or "
-        "copy the file named token into the folder, or else a new one is made.\n",
+        "copy the file named token into the folder, or else a new one is made.\nIf the gateway had "
+        "a secret key, start this one with the same.\n",
         file, *(char **)folder);
     return true;
 }

@@ -38,11 +38,21 @@ static GPtrArray *list_files(const char *folder, const char *pattern)
     return paths;
 }
 
-static void delete_all_but(const char *folder, const char *pattern, int64_t keep)
+static void delete_partial_files(const char *folder)
 {
-    g_autoptr(GPtrArray) paths = list_files(folder, pattern);
-    for (guint i = (guint)keep; i < paths->len; i++)
+    g_autoptr(GPtrArray) paths = list_files(folder, NAME_PATTERN ".partial-*");
+    for (guint i = 0; i < paths->len; i++)
         unlink(paths->pdata[i]);
+}
+
+/* After the clock has gone back, the `latest` does not have the highest name. */
+static void rotate(const struct snapshot_options *options, const char *latest)
+{
+    g_autoptr(GPtrArray) paths = list_files(options->folder, NAME_PATTERN);
+    int64_t kept = 1;
+    for (guint i = 0; i < paths->len; i++)
+        if (strcmp(paths->pdata[i], latest) != 0 && ++kept > options->keep)
+            unlink(paths->pdata[i]);
 }
 
 static bool take_snapshot(struct snapshots *snapshots)
@@ -51,7 +61,8 @@ static bool take_snapshot(struct snapshots *snapshots)
     char now[TIME_TEXT_SIZE];
     g_auto(GStrv) digits = g_strsplit_set(time_format(clock_wall_ms(), now), "-:.", -1);
     g_autofree char *stamp = g_strjoinv("", digits);
-    g_autofree char *path = g_strdup_printf("%s/postern-%s.db", options->folder, stamp);
+    g_autofree char *name = g_strdup_printf("postern-%s.db", stamp);
+    g_autofree char *path = g_build_filename(options->folder, name, NULL);
 
     struct problem problem;
     if (!folder_backup(snapshots->data_folder, path, &snapshots->stopping, &problem)) {
@@ -60,7 +71,7 @@ static bool take_snapshot(struct snapshots *snapshots)
         return false;
     }
     /* Only now, so that a failure never costs a good one. */
-    delete_all_but(options->folder, NAME_PATTERN, options->keep);
+    rotate(options, path);
     return true;
 }
 
@@ -79,7 +90,7 @@ static void run(void *argument)
 {
     struct snapshots *snapshots = argument;
     const struct snapshot_options *options = snapshots->options;
-    delete_all_but(options->folder, NAME_PATTERN ".partial-*", 0);
+    delete_partial_files(options->folder);
     for (int64_t wait_ms = first_wait_ms(options); !snapshots->stopping;) {
         if (poll(&(struct pollfd){.fd = snapshots->bell, .events = POLLIN}, 1, (int)wait_ms) == 0)
             wait_ms = take_snapshot(snapshots) ? options->every_ms

@@ -72,10 +72,11 @@ static struct store *open_source(const char *path, struct problem *problem)
     return NULL;
 }
 
-static bool copy_pages(struct store *from, const char *path, const atomic_bool *cancelled,
-                       struct problem *problem)
+/* Copies into `partial`, which is to become `file`. */
+static bool copy_pages(struct store *from, const char *partial, const char *file,
+                       const atomic_bool *cancelled, struct problem *problem)
 {
-    struct store *to = database_open(path, SQLITE_OPEN_READWRITE, problem);
+    struct store *to = database_open(partial, SQLITE_OPEN_READWRITE, problem);
     if (!to)
         return false;
     sqlite3_exec(to->db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL", NULL, NULL, NULL);
@@ -94,7 +95,7 @@ static bool copy_pages(struct store *from, const char *path, const atomic_bool *
                             NULL);
     database_close(to);
     return code == SQLITE_OK ||
-           problem_set(problem, 500, NULL, "Cannot write %s: %s.", path, sqlite3_errstr(code));
+           problem_set(problem, 500, NULL, "Cannot write %s: %s.", file, sqlite3_errstr(code));
 }
 
 bool folder_backup(const char *folder, const char *file, const atomic_bool *cancelled,
@@ -109,7 +110,7 @@ bool folder_backup(const char *folder, const char *file, const atomic_bool *canc
     g_autofree char *partial = g_strconcat(file, ".partial-XXXXXX", NULL);
     int fd = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0600);
     bool copied = fd < 0 ? fail_with_errno(problem, "create", file)
-                         : close(fd) == 0 && copy_pages(from, partial, cancelled, problem);
+                         : close(fd) == 0 && copy_pages(from, partial, file, cancelled, problem);
     database_close(from);
     if (copied && (rename(partial, file) != 0 || !sync_parent(file)))
         copied = fail_with_errno(problem, "create", file);
@@ -170,6 +171,18 @@ static bool check_pages(struct store *store, const char *path, struct problem *p
            problem_set(problem, 500, NULL, "%s is damaged: %s.", path, verdict);
 }
 
+/* Those that are encrypted cannot be judged without the key. */
+static bool check_subscriptions(struct store *store, const char *path, struct problem *problem)
+{
+    int64_t garbled = SCALAR(store,
+                             "SELECT count(*) FROM resources WHERE kind = ? AND NOT sealed"
+                             " AND NOT json_valid(CAST(document AS TEXT))",
+                             INT(RESOURCE_SUBSCRIPTION));
+    return !garbled ||
+           problem_set(problem, 500, NULL,
+                       "%s is damaged: %" PRId64 " subscriptions cannot be read.", path, garbled);
+}
+
 static bool check_contents(struct store *store, const char *path, struct folder_summary *summary,
                            struct problem *problem)
 {
@@ -201,7 +214,8 @@ bool folder_check(const char *path, struct folder_summary *summary, struct probl
     struct store *store = open_source(path, problem);
     if (!store)
         return false;
-    bool sound = check_pages(store, path, problem) && check_contents(store, path, summary, problem);
+    bool sound = check_pages(store, path, problem) && check_subscriptions(store, path, problem) &&
+                 check_contents(store, path, summary, problem);
     database_close(store);
     return sound;
 }
