@@ -1,6 +1,7 @@
 #include "store/folder.h"
 
 #include "store/sqlite/events.h"
+#include "store/sqlite/queues.h"
 #include "store/sqlite/schema.h"
 
 #include <errno.h>
@@ -151,7 +152,7 @@ static void audit_delivery(void *context, const struct delivery *delivery,
 {
     struct audit *audit = context;
     struct place places[PLACES_MAX];
-    size_t count = delivery_places(delivery, places);
+    size_t count = queues_have(audit->store, delivery) ? delivery_places(delivery, places) : 0;
     audit->unfinished += !delivery_is_final(delivery);
     audit->places += (int64_t)count;
     for (size_t i = 0; i < count; i++)
