@@ -324,18 +324,25 @@ describe('pulling from a queue', { concurrency: true }, () => {
     assertProblem(await gateway.request('POST', `${queue.path}/pull`), 404);
   });
 
-  test('a queue is not idle while it is paused or a consumer waits on it', async (t) => {
+  test('a queue is not idle while it is paused, waited on or has a lease out', async (t) => {
     const { gateway, queue } = await startQueue(t);
     const idle = { delete_after_idle: '100ms' };
     const paused = await gateway.createSubscription({ ...idle, state: 'paused' });
     const { socket } = await startLongPoll(gateway, queue);
-    await gateway.api('PATCH', queue.path, idle);
+    const leased = await gateway.createSubscription();
+    await gateway.api('POST', `${leased.path}/test`);
+    const { completion_url } = await pullOne(gateway, leased);
+    for (const { path } of [queue, leased]) await gateway.api('PATCH', path, idle);
 
     const unread = await gateway.createSubscription({ delete_after_idle: '500ms' });
-    await until(async () => (await gateway.request('GET', unread.path)).status === 404);
+    const deleted = ({ path }) =>
+      until(async () => (await gateway.request('GET', path)).status === 404, `${path} to go`);
+    await deleted(unread);
 
     const left = (await gateway.list('/v1/subscriptions')).map(({ id }) => id);
-    assert.deepEqual(left.sort(), [queue.id, paused.id]);
+    assert.deepEqual(left.sort(), [queue.id, paused.id, leased.id]);
+    await reported(completion_url, 'completed');
+    await deleted(leased);
     socket.destroy();
   });
 
