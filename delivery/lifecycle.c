@@ -207,15 +207,13 @@ static void on_timer(struct step *step)
     if (!timer_ms || timer_ms > step->now_ms)
         return;
 
-    if (is_awaiting(delivery)) {
-        if (delivery->deadline_ms <= step->now_ms)
-            on_deadline(step);
-        else
-            enter(step, PHASE_POLLING, 0);
-    } else if (!has_expired(step)) {
-        enter(step, PHASE_READY, 0);
-    } else if (delivery->phase == PHASE_READY && step->input->in_flight) {
-        enter(step, PHASE_READY, step->now_ms + SECOND_MS);
+    if (is_awaiting(delivery) && delivery->deadline_ms <= step->now_ms) {
+        on_deadline(step);
+    } else if (is_awaiting(delivery)) {
+        enter(step, PHASE_POLLING, 0);
+    } else if (!has_expired(step) || (delivery->phase == PHASE_READY && step->input->in_flight)) {
+        /* A request that is under way may still succeed, so its expiry is put off. */
+        enter(step, PHASE_READY, has_expired(step) ? step->now_ms + SECOND_MS : 0);
     } else {
         step->transition.reason = TTL_PASSED;
         enter(step, PHASE_FAILED, 0);
