@@ -63,8 +63,8 @@ static bool check_identity(struct store *store, const struct origin *origin,
                            kind->noun);
     if (!origin->name || (before && g_strcmp0(before->name, origin->name) == 0))
         return true;
-    int64_t holder =
-        origin_find(kind, store, kind->global_names ? NULL : origin->tenant, origin->name);
+    int64_t holder = store_find_resource(store, kind->resource,
+                                         kind->global_names ? NULL : origin->tenant, origin->name);
     char text[ID_TEXT_SIZE];
     return !holder ||
            problem_set(problem, 409, "name", "The %s %s has this name already; choose another.",
@@ -186,7 +186,7 @@ static void list_named(struct origin_call *self, struct store *store)
         tenant = DEFAULT_TENANT;
     g_autoptr(origin_t) origin =
         origin_load(self->call.operation.engine, self->kind, store,
-                    origin_find(self->kind, store, tenant, self->call.name));
+                    store_find_resource(store, self->kind->resource, tenant, self->call.name));
     if (origin)
         write_origin(self->call.operation.answer.body, origin);
 }

@@ -24,8 +24,8 @@ static void reception_run(struct operation *operation)
     struct reception *reception = (struct reception *)operation;
     struct problem *problem = &operation->answer.problem;
     /* It may have gone since it verified this, and with it a tenant that must stay erased. */
-    if (origin_find(&source_kind, operation->journal.store, reception->event->tenant,
-                    reception->name) != reception->source) {
+    if (store_find_resource(operation->journal.store, RESOURCE_SOURCE, reception->event->tenant,
+                            reception->name) != reception->source) {
         problem_set(problem, 404, NULL, NO_SUCH_SOURCE);
         return;
     }

@@ -45,23 +45,6 @@ struct origin *origin_load(struct engine *engine, const struct origin_kind *kind
     return document ? origin_decode(engine, kind, span_of_bytes(document)) : NULL;
 }
 
-static void match_name(void *context, const struct resource *resource)
-{
-    struct resource *wanted = context;
-    if (g_strcmp0(resource->name, wanted->name) == 0)
-        wanted->id = resource->id;
-}
-
-int64_t origin_find(const struct origin_kind *kind, struct store *store, const char *tenant,
-                    const char *name)
-{
-    if (tenant)
-        return store_find_resource(store, kind->resource, tenant, name);
-    struct resource wanted = {.name = name};
-    store_visit_resources(store, kind->resource, NULL, 0, INT_MAX, match_name, &wanted);
-    return wanted.id;
-}
-
 void origin_save(struct origin *origin, struct store *store)
 {
     struct resource resource = {origin->kind->resource, origin->id, origin->tenant,

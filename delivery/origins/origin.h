@@ -67,10 +67,6 @@ struct origin *origin_decode(struct engine *engine, const struct origin_kind *ki
 struct origin *origin_load(struct engine *engine, const struct origin_kind *kind,
                            struct store *store, int64_t id);
 
-/* The id of the one with this name, or 0. With global names, `tenant` may be NULL for any. */
-int64_t origin_find(const struct origin_kind *kind, struct store *store, const char *tenant,
-                    const char *name);
-
 void origin_save(struct origin *origin, struct store *store);
 
 /* On the main thread: the origins in force */

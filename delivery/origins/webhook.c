@@ -98,12 +98,13 @@ static bool append_value(struct webhook *webhook, const char *name, GString *out
         g_string_append_len(out, webhook->body.data, (gssize)webhook->body.size);
         return true;
     }
-    g_autofree char *field = NULL;
-    const char *value = webhook->timestamp;
+    g_autofree char *value = NULL;
     if (g_str_has_prefix(name, HEADER))
-        value = webhook_header(webhook, name + strlen(HEADER));
+        value = g_strdup(webhook_header(webhook, name + strlen(HEADER)));
     else if (g_str_has_prefix(name, PAYLOAD))
-        value = field = webhook_field(webhook, name + strlen(PAYLOAD));
+        value = webhook_field(webhook, name + strlen(PAYLOAD));
+    else
+        value = g_strdup(webhook->timestamp);
     if (value)
         g_string_append(out, value);
     return value != NULL;
