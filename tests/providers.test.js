@@ -114,6 +114,8 @@ describe('GitHub', { concurrency: true }, () => {
       const number = (payload.issue ?? payload.pull_request)?.number;
       if (number) assert.equal(key, `${payload.repository.full_name}#${number}`);
       if (name === 'push') assert.equal(key, `${payload.repository.full_name}@${payload.ref}`);
+      const run = payload.workflow_run?.id ?? payload.workflow_job?.run_id;
+      if (run && !number) assert.equal(key, `${payload.repository.full_name}/runs/${run}`);
       if (name === 'star') assert.equal(key, null);
     }
   });

@@ -5,6 +5,7 @@ import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { assertProblem, startGateway } from './support/gateway.js';
+import { clockAhead } from './support/preloads.js';
 import { createSource, SECRET, signedHeaders } from './support/providers.js';
 import { until } from './support/wait.js';
 
@@ -150,6 +151,18 @@ describe('sources', { concurrency: true }, () => {
 
     assert.deepEqual(answers[2], { id: answers[0].id, duplicate: true });
     assert.equal((await gateway.list('/v1/events')).length, 3);
+  });
+
+  test('remember an id for 24 hours', async (t) => {
+    const gateway = await startGateway(t);
+    const source = await createSource(gateway, 'github');
+    const isDropped = async () => (await source.send({}, { id: 'same' })).json.duplicate;
+
+    assert.equal(await isDropped(), false);
+    await gateway.restart('SIGTERM', { env: clockAhead(23 * 3600) });
+    assert.equal(await isDropped(), true);
+    await gateway.restart('SIGTERM', { env: clockAhead(25 * 3600) });
+    assert.equal(await isDropped(), false);
   });
 
   test('keep every webhook that has no id', async (t) => {
