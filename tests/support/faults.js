@@ -1,0 +1,59 @@
+// The test's side of tests/preload/faults.c.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { scratchFolder } from './cleanup.js';
+import { BINARY, ROOT, startGateway } from './gateway.js';
+
+/** The members of `struct control`, in order. */
+const FIELDS = [
+  'writeErrno',
+  'syncErrno',
+  'holdSyncs',
+  'volumeBytes',
+  'othersBytes',
+  'clockStepS',
+  'failures',
+  'held',
+];
+
+/** A folder to be, whose disk misbehaves as `set` says for any process that is given `env`. */
+export function faultyFolder(t, { traced = false } = {}) {
+  const library = [join(ROOT, 'build'), dirname(BINARY)]
+    .map((build) => join(build, 'tests/libfaults.so'))
+    .find(fs.existsSync);
+  assert.ok(library, 'libfaults.so is missing: run scripts/build checks');
+  const scratch = fs.realpathSync(scratchFolder(t));
+  const [folder, control, trace] = ['data', 'control', 'trace'].map((name) => join(scratch, name));
+  fs.writeFileSync(control, Buffer.alloc(FIELDS.length * 8));
+
+  return {
+    folder,
+    trace,
+    env: {
+      LD_PRELOAD: library,
+      ASAN_OPTIONS: `${process.env.ASAN_OPTIONS ?? ''}:verify_asan_link_order=0`,
+      FAULTS_FOLDER: folder,
+      FAULTS_CONTROL: control,
+      ...(traced ? { FAULTS_TRACE: trace } : {}),
+    },
+    set(changes) {
+      const fd = fs.openSync(control, 'r+');
+      for (const [name, value] of Object.entries(changes)) {
+        fs.writeSync(fd, BigInt64Array.of(BigInt(value)), 0, 8, FIELDS.indexOf(name) * 8);
+      }
+      fs.closeSync(fd);
+    },
+    get: (name) => Number(fs.readFileSync(control).readBigInt64LE(FIELDS.indexOf(name) * 8)),
+  };
+}
+
+/** Returns `{gateway, faults}`. `initially` is set before the gateway starts. */
+export async function startFaultyGateway(t, { flags, traced, initially = {} } = {}) {
+  const faults = faultyFolder(t, { traced });
+  faults.set(initially);
+  return {
+    faults,
+    gateway: await startGateway(t, { flags, data: faults.folder, env: faults.env }),
+  };
+}
