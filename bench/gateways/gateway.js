@@ -7,6 +7,7 @@ import { makeFolder, removeFolder } from '../harness/processes.js';
  * @typedef {object} Setup
  * @property {number} [fanout] subscribers to each live event (1)
  * @property {boolean} [pull] the subscriber pulls; Postern only
+ * @property {object} [fields] more fields of those subscribers' subscriptions; Postern only
  * @property {string} [retention] Postern only
  */
 

@@ -84,11 +84,13 @@ export class Postern {
    * @param {string} type
    * @param {number} [port] none makes a pull subscription
    * @param {string} [path]
+   * @param {object} [moreFields]
    * @returns {Promise<string>} its id
    */
-  async subscribe(type, port, path = '/') {
+  async subscribe(type, port, path = '/', moreFields = {}) {
     const target = port && { url: `http://${LOOPBACK}:${port}${path}`, secret: SECRET };
-    return (await this.#call('/v1/subscriptions', JSON.stringify({ types: [type], ...target }))).id;
+    const fields = { types: [type], ...target, ...moreFields };
+    return (await this.#call('/v1/subscriptions', JSON.stringify(fields))).id;
   }
 
   /**
@@ -128,7 +130,7 @@ export const postern = {
       return gateway;
     }
     for (let subscriber = 0; subscriber < site.fanout; subscriber++) {
-      await gateway.subscribe(LIVE_TYPE, site.subscriberPort, `/${subscriber}`);
+      await gateway.subscribe(LIVE_TYPE, site.subscriberPort, `/${subscriber}`, site.fields);
     }
     return gateway;
   },

@@ -15,6 +15,7 @@ import { usageOf } from './usage.js';
  * @property {number} [connections]
  * @property {number} [payloadBytes]
  * @property {string} [payloadFile]
+ * @property {true} [reshaped]
  * @property {number} [fanout]
  * @property {number} [maxBacklog]
  * @property {true} [idempotencyKeys]

@@ -26,6 +26,8 @@ static const GOptionEntry ENTRIES[] = {
      "N"},
     {"payload-file", 0, 0, G_OPTION_ARG_FILENAME, &parsed.payload_file,
      "Cycle through these payloads instead, a JSON object a line", "FILE"},
+    {"reshaped", 0, 0, G_OPTION_ARG_NONE, &parsed.reshaped,
+     "Expect a template's body, with only the members run and event as published", NULL},
     {"connections", 0, 0, G_OPTION_ARG_INT, &parsed.connections, "Producer connections (128)", "N"},
     {"fanout", 0, 0, G_OPTION_ARG_INT, &parsed.fanout, "Deliveries owed per event, 0 or more (1)",
      "N"},

@@ -18,6 +18,7 @@ struct options {
     int rate;
     int events;
     int max_backlog;
+    gboolean reshaped;
     gboolean idempotency_keys;
     double seconds;
     double interval_seconds;

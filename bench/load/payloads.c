@@ -12,6 +12,7 @@ enum { EVENT_DIGITS = 10 };
 struct payloads {
     GString *opening;
     GArray *endings; /* of struct span, each owning its bytes */
+    bool reshaped;
 };
 
 static void add_ending(struct payloads *payloads, const char *members)
@@ -57,6 +58,7 @@ struct payloads *payloads_new(const struct options *options)
 {
     struct payloads *payloads = g_new(struct payloads, 1);
 
+    payloads->reshaped = options->reshaped;
     payloads->opening = g_string_new(NULL);
     g_string_printf(payloads->opening, RUN_MEMBER "%08x\",\"event\":\"", g_random_int());
     payloads->endings = g_array_new(FALSE, FALSE, sizeof(struct span));
@@ -109,10 +111,12 @@ enum payload_verdict payloads_check(const struct payloads *payloads, struct span
 
     struct span rest = span_skip(*bytes, opening.size);
     *event = span_number(rest);
-    if (*event < 0 || rest.size < EVENT_DIGITS ||
+    if (*event < 0 || rest.size < EVENT_DIGITS)
+        return PAYLOAD_CORRUPT;
+    if (!payloads->reshaped &&
         !span_starts_with(span_skip(rest, EVENT_DIGITS), ending_of(payloads, *event)))
         return PAYLOAD_CORRUPT;
 
-    *bytes = span_skip(*bytes, payloads_size(payloads, *event));
+    *bytes = span_skip(*bytes, payloads->reshaped ? bytes->size : payloads_size(payloads, *event));
     return PAYLOAD_INTACT;
 }

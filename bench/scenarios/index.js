@@ -1,6 +1,7 @@
 import { backlog, isolation } from './bad-days.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { fanout, github, latency, throughput } from './peers.js';
+import { filters, template } from './reading.js';
 import { idempotency, sizes } from './shapes.js';
 import { soak } from './soak.js';
 
@@ -21,6 +22,8 @@ export const scenarios = {
   fanout,
   idempotency,
   sizes,
+  filters,
+  template,
   wait,
   pull,
   waiters,

@@ -49,7 +49,7 @@ export const latency = {
   },
 };
 
-function writeGithubPayloads() {
+export function writeGithubPayloads() {
   /** @type {{ examples: object[] }[]} */
   const webhooks = createRequire(import.meta.url)('@octokit/webhooks-examples');
   const lines = webhooks.flatMap(({ examples }) => examples.map((each) => JSON.stringify(each)));
