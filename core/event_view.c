@@ -2,6 +2,7 @@
 
 #include "core/emit.h"
 #include "core/json.h"
+#include "core/text.h"
 
 void view_event_head(GString *out, const struct event *event)
 {
@@ -20,7 +21,7 @@ void view_payload(GString *out, const struct event *event)
     emit_text(out, "content_type", event->content_type);
     if (json_is_valid(payload)) {
         emit_raw(out, "payload", payload.data, payload.size);
-    } else if (g_utf8_validate_len(payload.data, payload.size, NULL)) {
+    } else if (text_is_valid(payload)) {
         emit_text(out, "payload_encoding", "text");
         emit_bytes(out, "payload", payload.data, payload.size);
     } else {

@@ -1,5 +1,7 @@
 #include "core/json.h"
 
+#include "core/text.h"
+
 #include <sqlite3.h>
 #include <string.h>
 
@@ -10,7 +12,7 @@ static _Thread_local sqlite3_stmt *check;
 bool json_is_valid(struct span text)
 {
     /* This also refuses a NUL byte, where SQLite would stop reading. */
-    if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL))
+    if (text.size == 0 || !text_is_valid(text))
         return false;
     if (!check && (sqlite3_open(":memory:", &checker) != SQLITE_OK ||
                    sqlite3_prepare_v2(checker, "SELECT json_valid(?)", -1, &check, NULL)))
@@ -40,22 +42,40 @@ static const char *string_end(const char *quote, const char *end)
     }
 }
 
-/* The next name or value inside a valid container. No library at hand reports these offsets. */
-bool json_next_item(struct span container, struct span *item)
+static const char *container_end(const char *at, const char *end)
 {
-    const char *end = container.data + container.size - 1;
-    const char *at = item->data ? item->data + item->size : container.data + 1;
-    while (at < end && (g_ascii_isspace(*at) || *at == ',' || *at == ':'))
-        at++;
-
-    const char *start = at;
-    for (int depth = 0; at < end && (depth > 0 || (*at != ',' && *at != ':')); at++) {
-        if (*at == '"')
+    for (int depth = 1; depth > 0;) {
+        if (*++at == '"')
             at = string_end(at, end);
         else
             depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
     }
-    *item = span_trim((struct span){start, (size_t)(at - start)});
+    return at;
+}
+
+/* Outside strings, valid JSON has nothing else below a space but white space. */
+static bool is_separator(char byte)
+{
+    return (guchar)byte <= ' ' || byte == ',' || byte == ':';
+}
+
+/* No library at hand reports these offsets. */
+bool json_next_item(struct span container, struct span *item)
+{
+    const char *end = container.data + container.size - 1;
+    const char *at = item->data ? item->data + item->size : container.data + 1;
+    while (at < end && is_separator(*at))
+        at++;
+
+    const char *start = at;
+    if (*at == '"')
+        at = string_end(at, end) + 1;
+    else if (*at == '{' || *at == '[')
+        at = container_end(at, end) + 1;
+    else
+        while (at < end && !is_separator(*at))
+            at++;
+    *item = (struct span){start, (size_t)(at - start)};
     return item->size > 0;
 }
 

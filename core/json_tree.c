@@ -7,7 +7,6 @@
 void json_tree_clear(struct json_tree *tree)
 {
     g_clear_pointer(&tree->blocks, g_ptr_array_unref);
-    g_clear_pointer(&tree->scratch, g_array_unref);
 }
 
 void *json_tree_keep(struct json_tree *tree, void *block)
@@ -81,9 +80,8 @@ size_t json_tree_open(struct json_tree *tree, struct json_node *node)
     if (node->items)
         return node->count;
 
-    if (!tree->scratch)
-        tree->scratch = g_array_sized_new(FALSE, FALSE, sizeof(struct json_node), 128);
-    GArray *items = g_array_set_size(tree->scratch, 0);
+    struct json_node *items = NULL;
+    size_t count = 0, room = 0;
     for (struct span item = {0}; json_next_item(node->source, &item);) {
         struct json_node child = {0};
         if (kind == KIND_OBJECT) {
@@ -91,13 +89,12 @@ size_t json_tree_open(struct json_tree *tree, struct json_node *node)
             json_next_item(node->source, &item);
         }
         child.source = item;
-        g_array_append_val(items, child);
+        if (count == room)
+            items = g_renew(struct json_node, items, room = 4 * room + 2);
+        items[count++] = child;
     }
-    node->count = items->len;
-    node->items = node->count
-                      ? json_tree_keep(tree, g_memdup2(items->data, node->count * sizeof *node))
-                      : node; /* marks it as opened */
-    return node->count;
+    node->items = count ? json_tree_keep(tree, items) : node; /* anything but NULL */
+    return node->count = count;
 }
 
 struct json_node *json_tree_member(struct json_tree *tree, struct json_node *node, struct span name)

@@ -32,7 +32,6 @@ struct json_node {
 /* Owns the nodes that are read through it. A zeroed one is ready for use. */
 struct json_tree {
     GPtrArray *blocks;
-    GArray *scratch;
 };
 
 void json_tree_clear(struct json_tree *tree);

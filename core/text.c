@@ -2,7 +2,32 @@
 
 #include <string.h>
 
-enum { JOINER = 0x200d };
+enum { JOINER = 0x200d, BLOCK_BYTES = 128 };
+
+/* The compiler turns this into a few vector instructions. */
+static bool is_ascii_block(const char *block)
+{
+    guchar outside = 0;
+    for (int i = 0; i < BLOCK_BYTES; i++)
+        outside |= (guchar)block[i] | (guchar)(block[i] - 1);
+    return outside < 0x80;
+}
+
+/* GLib 2.74 reads a byte at a time, so it is given only the blocks that need it. */
+bool text_is_valid(struct span text)
+{
+    const char *at = text.data, *end = text.size ? at + text.size : at;
+    while (at < end) {
+        size_t size = MIN((size_t)(end - at), BLOCK_BYTES);
+        const char *next = at + size;
+        /* A character that the block's end cuts in two starts the next block. */
+        if ((size < BLOCK_BYTES || !is_ascii_block(at)) && !g_utf8_validate_len(at, size, &next) &&
+            next == at)
+            return false;
+        at = next;
+    }
+    return true;
+}
 
 size_t character_units(gunichar character)
 {

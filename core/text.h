@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Whether the bytes are UTF-8 with no NUL. */
+bool text_is_valid(struct span text);
+
 /* How much of a limit one character takes up. */
 typedef size_t character_width(gunichar character);
 

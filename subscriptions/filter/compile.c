@@ -87,6 +87,10 @@ static bool compile_items(struct compiler *compiler, struct clause *clause, stru
             return false;
     }
     compiler->depth--;
+
+    /* Most objects have one member, and each level costs a cache miss on every event. */
+    if (clause->count == 1)
+        *clause = clause->clauses[0];
     return true;
 }
 

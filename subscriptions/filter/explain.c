@@ -64,7 +64,7 @@ const char *filter_explain(const struct filter *filter, struct reading *reading,
 {
     if (!reading_root(reading)) {
         g_string_append(why, "The payload is not JSON, so it passes no filter.");
-        return filter->root.place;
+        return "filter";
     }
     const struct clause *culprit = culprit_of(&filter->root, reading);
     tell(g_string_append(why, "The filter does not pass: "), culprit, reading);

@@ -63,8 +63,9 @@ struct path *path_parse(struct span text, const char **complaint)
     size_t steps = 1;
     for (size_t i = 0; i < text.size; i++)
         steps += text.data[i] == '.';
-    struct path *path = g_malloc0(sizeof *path + steps * sizeof(struct path_step));
-    path->text = g_strndup(text.data, text.size);
+    struct path *path = g_malloc0(sizeof *path + text.size + 1);
+    memcpy(path->text, text.data, text.size);
+    path->steps = g_new(struct path_step, steps);
     path->names = g_strdup(path->text);
     path->hash = hash_text(path->text);
 
@@ -81,7 +82,7 @@ void path_free(struct path *path)
 {
     if (!path)
         return;
-    g_free(path->text);
+    g_free(path->steps);
     g_free(path->names);
     g_free(path);
 }

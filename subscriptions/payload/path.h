@@ -15,11 +15,11 @@ struct path_step {
 };
 
 struct path {
-    char *text; /* as written */
-    guint hash;
     char *names; /* what the steps point into */
     size_t count;
-    struct path_step steps[];
+    struct path_step *steps;
+    guint hash;
+    char text[]; /* as written */
 };
 
 /* Returns NULL with what is wrong with the text. */

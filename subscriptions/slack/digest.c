@@ -138,7 +138,7 @@ void digest_write(struct scope *scope, GString *markup)
         add_document(&(struct digest){&scope->reading.tree, .markup = markup}, root);
     else if (root)
         add_data(markup, "\n", json_tree_text(&scope->reading.tree, root), TEXT_MAX_WIDTH);
-    else if (payload.size && g_utf8_validate_len(payload.data, payload.size, NULL))
+    else if (payload.size && text_is_valid(payload))
         add_data(markup, "\n", span_trim(payload), TEXT_MAX_WIDTH);
     else if (payload.size)
         g_string_append_printf(markup, "\n%zu bytes that are not text", payload.size);

@@ -32,8 +32,7 @@ static struct json_node *whole_payload(struct scope *scope)
 {
     struct reading *reading = &scope->reading;
     struct span payload = reading->payload;
-    if (reading_root(reading) || scope->text ||
-        (payload.size && !g_utf8_validate_len(payload.data, payload.size, NULL)))
+    if (reading_root(reading) || scope->text || !text_is_valid(payload))
         return scope->text ? scope->text : reading->root;
     GString *string = g_string_new(NULL);
     json_append_string(string, payload);
