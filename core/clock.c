@@ -54,5 +54,7 @@ bool time_parse(const char *text, int64_t *time_ms)
     /* GLib holds the fraction as a double and can come out a microsecond short. */
     *time_ms =
         g_date_time_to_unix(parsed) * SECOND_MS + (g_date_time_get_microsecond(parsed) + 1) / 1000;
-    return *time_ms >= 0;
+    /* Zero stands for "no time", and a bound must not turn into none. */
+    *time_ms += *time_ms == 0;
+    return *time_ms > 0;
 }

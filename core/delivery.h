@@ -55,6 +55,8 @@ struct delivery {
     bool unrouted; /* a replay made it, for a subscription that the event did not match then */
 };
 
+#define REPORTED_FAILURE "the subscriber reported a failure"
+
 /* The parts of a delivery that the lifecycle records but never reads. All are borrowed. */
 struct remarks {
     struct span result; /* the result or, while awaiting, the progress */

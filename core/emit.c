@@ -2,9 +2,9 @@
 
 #include "core/clock.h"
 #include "core/id.h"
+#include "core/json.h"
 #include "core/units.h"
 
-#include <jansson.h>
 #include <string.h>
 
 /* Lengthens the string, and returns where the new bytes go. */
@@ -72,12 +72,6 @@ static bool needs_escaping(const char *bytes, size_t size)
     return false;
 }
 
-static int append_chunk(const char *chunk, size_t size, void *out)
-{
-    g_string_append_len(out, chunk, (gssize)size);
-    return 0;
-}
-
 void emit_bytes(GString *out, const char *name, const char *bytes, size_t size)
 {
     if (!bytes) {
@@ -90,9 +84,9 @@ void emit_bytes(GString *out, const char *name, const char *bytes, size_t size)
         return;
     }
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)size);
-    json_auto_t *string = json_string_nocheck(valid);
+
     begin_value(out, name, 0);
-    json_dump_callback(string, append_chunk, out, JSON_ENCODE_ANY);
+    json_append_string(out, span_of_text(valid));
 }
 
 void emit_text(GString *out, const char *name, const char *text)

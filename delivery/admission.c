@@ -106,8 +106,13 @@ static bool charge_tenants(struct admission *admission, struct event *const *eve
 
 bool admission_is_open(const struct admission *admission, struct problem *problem)
 {
-    return admission->engine->stopping ? problem_busy(problem, "The gateway is stopping.")
-                                       : janitor_has_room(admission->engine->janitor, problem);
+    const struct engine *engine = admission->engine;
+    if (engine->stopping)
+        return problem_busy(problem, "The gateway is stopping.");
+    return janitor_has_room(engine->janitor, problem) &&
+           (!settler_is_stalled(engine->settler) ||
+            problem_busy(problem, "The database cannot be written to. The disk may be full; the "
+                                  "gateway's log has the cause."));
 }
 
 static bool is_lagging(const struct admission *admission, const char *tenant)

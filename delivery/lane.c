@@ -65,9 +65,8 @@ static bool fail_next(struct lane *lane)
     return ticket != NULL;
 }
 
-static bool take_turn(struct seat *seat)
+static bool advance(struct lane *lane)
 {
-    struct lane *lane = OWNER(seat, struct lane, seat);
     const struct subscription *subscription = lane->subscription;
     if (lane->removed || lane->engine->stopping || subscription->state == SUBSCRIPTION_PAUSED) {
         lane_set_room(lane, 0, 0);
@@ -83,6 +82,15 @@ static bool take_turn(struct seat *seat)
     if (subscription->state == SUBSCRIPTION_DISABLED)
         return fail_next(lane);
     return subscription_is_pull(subscription) ? pull_advance(lane) : push_advance(lane);
+}
+
+static bool take_turn(struct seat *seat)
+{
+    struct lane *lane = OWNER(seat, struct lane, seat);
+    bool more = advance(lane);
+    if (!more && !backlog_is_reading(&lane->backlog) && !lane->choosing_probe)
+        seat_forgo(seat);
+    return more;
 }
 
 static void on_wake(struct timer *timer)

@@ -57,10 +57,7 @@ void notice_delivery_failed(struct journal *journal, const struct delivery *deli
     if (!event || !is_wanted(journal, event->tenant, type))
         return;
     GString *payload = begin_payload(type);
-    emit_open(payload, "event", '{');
-    view_event_head(payload, event);
-    emit_close(payload, '}');
-    view_delivery(payload, "delivery", journal->store, event, delivery->subscription);
+    view_for_notice(payload, journal->store, event, delivery->subscription);
     publish_about(journal, event, type, payload);
 }
 
@@ -79,7 +76,7 @@ void notice_event_finished(struct journal *journal, int64_t id)
         !is_wanted(journal, event->tenant, type))
         return;
     GString *payload = begin_payload(type);
-    view_stored_event(payload, "event", journal->store, event);
+    view_for_notice(payload, journal->store, event, 0);
     publish_about(journal, event, type, payload);
 }
 

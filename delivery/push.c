@@ -158,7 +158,8 @@ static void observe(struct lane *lane, const struct flight *flight, const char *
     if (news == NEWS_GONE || news == NEWS_HOPELESS)
         lane->health.throttled_ms = seen.steady_ms + SECOND_MS;
     if (news != NEWS_NONE)
-        manage_take_news(lane, news, error, event_is_own(transfer->event));
+        manage_take_news(lane, news, error,
+                         event_is_own(transfer->event) && !transfer->event->test);
 }
 
 void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)

@@ -15,8 +15,7 @@ struct happening response_report(int attempt, enum outcome outcome, bool retry, 
     return (struct happening){
         .input = {INPUT_REPORT, attempt, outcome, .no_retry = !retry},
         .remarks = {first_bytes(result, RESULT_MAX), result.size > RESULT_MAX,
-                    .error =
-                        outcome == OUTCOME_FAILED ? "the subscriber reported a failure" : NULL},
+                    .error = outcome == OUTCOME_FAILED ? REPORTED_FAILURE : NULL},
     };
 }
 

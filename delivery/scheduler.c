@@ -7,7 +7,7 @@ struct bench {
     struct scheduler *scheduler;
     char *tenant;
     int seats;
-    int slots;
+    int unproven_slots;
     GQueue ready;
     GQueue parked;
     GList ready_link;
@@ -18,16 +18,24 @@ struct scheduler {
     struct loop *loop;
     int slots;
     int free;
-    int released; /* since the last round */
+
     GHashTable *benches;
     GQueue ready;  /* benches with a seat that wants a turn */
     GQueue parked; /* benches with a parked seat */
     struct chore round;
 };
 
-static bool bench_may_start(const struct bench *bench)
+static bool has_right_to_slot(const struct seat *seat)
 {
-    return bench->slots < bench->scheduler->free;
+    int free = seat->bench->scheduler->free;
+    return seat->slots < free && (seat->proven || seat->bench->unproven_slots < free);
+}
+
+static void add_slots(struct seat *seat, int slots)
+{
+    seat->slots += slots;
+    seat->bench->unproven_slots += seat->proven ? 0 : slots;
+    seat->bench->scheduler->free -= slots;
 }
 
 static void seat_unqueue(struct seat *seat)
@@ -44,24 +52,24 @@ static void make_ready(struct seat *seat)
         queue_push(&bench->scheduler->ready, &bench->ready_link, bench);
 }
 
-/* Wakes one parked seat for each slot that came free, going round the tenants. */
+/* Grants the free slots to parked seats, going round the tenants, before any other seat asks. */
 static void unpark(struct scheduler *scheduler)
 {
-    int wakes = scheduler->free == scheduler->slots ? INT_MAX : scheduler->released;
-    for (guint refused = 0; wakes > 0 && refused < scheduler->parked.length;) {
+
+    for (guint refused = 0; scheduler->free > 0 && refused < scheduler->parked.length;) {
         struct bench *bench = queue_pop(&scheduler->parked);
         struct seat *seat = g_queue_peek_head(&bench->parked);
         if (!seat)
             continue;
         queue_push(&scheduler->parked, &bench->parked_link, bench);
-        refused = bench_may_start(bench) ? 0 : refused + 1;
+        refused = has_right_to_slot(seat) ? 0 : refused + 1;
         if (refused)
             continue;
         seat_unqueue(seat);
+        add_slots(seat, 1);
+        seat->granted = true;
         make_ready(seat);
-        wakes--;
     }
-    scheduler->released = 0;
 }
 
 static void run_round(struct chore *chore)
@@ -112,6 +120,7 @@ void seat_join(struct seat *seat, struct scheduler *scheduler, const char *tenan
 void seat_leave(struct seat *seat)
 {
     struct bench *bench = seat->bench;
+    seat_forgo(seat);
     seat_unqueue(seat);
     if (--bench->seats > 0)
         return;
@@ -143,7 +152,9 @@ bool seat_awaits_turn(const struct seat *seat)
 bool seat_may_start(struct seat *seat, bool proven)
 {
     struct bench *bench = seat->bench;
-    if (seat->slots < bench->scheduler->free && (proven || bench_may_start(bench)))
+    bench->unproven_slots += (seat->proven - proven) * seat->slots;
+    seat->proven = proven;
+    if (seat->granted || has_right_to_slot(seat))
         return true;
     /* A seat that holds slots is woken when its own requests end. */
     if (seat->slots == 0) {
@@ -158,15 +169,19 @@ bool seat_may_start(struct seat *seat, bool proven)
 
 void seat_hold(struct seat *seat, int slots)
 {
-    seat->slots += slots;
-    seat->bench->slots += slots;
-    seat->bench->scheduler->free -= slots;
+    add_slots(seat, slots - seat->granted);
+    seat->granted = false;
 }
 
 void seat_release(struct seat *seat, int slots)
 {
-    struct scheduler *scheduler = seat->bench->scheduler;
-    seat_hold(seat, -slots);
-    scheduler->released += slots;
-    chore_queue(scheduler->loop, &scheduler->round);
+    add_slots(seat, -slots);
+    chore_queue(seat->bench->scheduler->loop, &seat->bench->scheduler->round);
+}
+
+void seat_forgo(struct seat *seat)
+{
+    if (seat->granted)
+        seat_release(seat, 1);
+    seat->granted = false;
 }

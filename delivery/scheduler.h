@@ -1,7 +1,7 @@
 /*
  * Shares out turns and request slots: tenants take turns, and within a tenant its lanes do. A lane
- * or a tenant starts a request only while it holds fewer slots than are free, so no few of them
- * can take all. Main thread.
+ * starts a request only while it holds fewer slots than are free, and the same goes for a tenant's
+ * unanswering lanes together, so no few of them can take all. Main thread.
  */
 #pragma once
 
@@ -13,7 +13,9 @@ struct seat {
     bool (*take_turn)(struct seat *seat);
     struct bench *bench; /* its tenant's */
     int slots;
-    bool parked; /* it holds no slot, and waits for one */
+    bool parked;  /* it holds no slot, and waits for one */
+    bool granted; /* one of its slots is kept for it, and not in use yet */
+    bool proven;
     GList link;
 };
 
@@ -41,3 +43,6 @@ bool seat_may_start(struct seat *seat, bool proven);
 
 void seat_hold(struct seat *seat, int slots);
 void seat_release(struct seat *seat, int slots);
+
+/* Gives back a slot that was granted, if any, when there is no use for it after all. */
+void seat_forgo(struct seat *seat);

@@ -13,6 +13,7 @@ struct viewer {
     const char *name;
     GArray *deliveries; /* those written so far, or NULL */
     size_t result_bytes;
+    bool discreet; /* leaves out the responses that were not meant as results */
 };
 
 static void view_result(struct viewer *viewer, const char *name, const struct remarks *remarks)
@@ -55,7 +56,10 @@ static void write_delivery(void *context, const struct delivery *delivery,
         emit_null(out, "result");
         emit_time(out, "deadline", delivery->deadline_ms);
     }
-    view_result(viewer, state == STATE_AWAITING ? "progress" : "result", remarks);
+    /* An error page may quote the URL's path or the payload. */
+    bool meant = state == STATE_COMPLETED || g_strcmp0(remarks->error, REPORTED_FAILURE) == 0;
+    view_result(viewer, state == STATE_AWAITING ? "progress" : "result",
+                !viewer->discreet || meant ? remarks : &(struct remarks){0});
     emit_close(out, '}');
     if (viewer->deliveries)
         g_array_append_vals(viewer->deliveries, delivery, 1);
@@ -102,12 +106,17 @@ void view_new_event(GString *out, const struct event *event, int64_t now_ms)
     end_event(&viewer, event, now_ms);
 }
 
+static size_t write_stored_event(struct viewer viewer, struct store *store,
+                                 const struct event *event)
+{
+    store_visit_deliveries(store, event, 0, write_delivery, &viewer);
+    return end_event(&viewer, event, clock_wall_ms());
+}
+
 size_t view_stored_event(GString *out, const char *name, struct store *store,
                          const struct event *event)
 {
-    struct viewer viewer = begin_event(out, name, event);
-    store_visit_deliveries(store, event, 0, write_delivery, &viewer);
-    return end_event(&viewer, event, clock_wall_ms());
+    return write_stored_event(begin_event(out, name, event), store, event);
 }
 
 void view_delivery(GString *out, const char *name, struct store *store, const struct event *event,
@@ -115,6 +124,22 @@ void view_delivery(GString *out, const char *name, struct store *store, const st
 {
     store_visit_deliveries(store, event, subscription, write_delivery,
                            &(struct viewer){.out = out, .name = name});
+}
+
+void view_for_notice(GString *out, struct store *store, const struct event *event,
+                     int64_t subscription)
+{
+    if (!subscription) {
+        struct viewer viewer = begin_event(out, "event", event);
+        viewer.discreet = true;
+        write_stored_event(viewer, store, event);
+        return;
+    }
+    emit_open(out, "event", '{');
+    view_event_head(out, event);
+    emit_close(out, '}');
+    store_visit_deliveries(store, event, subscription, write_delivery,
+                           &(struct viewer){out, "delivery", .discreet = true});
 }
 
 void view_attempt(GString *out, const struct attempt *attempt)

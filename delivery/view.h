@@ -14,4 +14,8 @@ size_t view_stored_event(GString *out, const char *name, struct store *store,
 void view_delivery(GString *out, const char *name, struct store *store, const struct event *event,
                    int64_t subscription);
 
+/* The members of a notice about the event, or with `subscription` about one of its deliveries. */
+void view_for_notice(GString *out, struct store *store, const struct event *event,
+                     int64_t subscription);
+
 void view_attempt(GString *out, const struct attempt *attempt);

@@ -33,6 +33,8 @@ struct connection {
     bool surplus;        /* it came past the limit */
     int64_t deadline_ms; /* for whatever we are waiting on the client for */
     bool in_request;
+    const struct allowance *holds; /* where its request has reserved memory, or NULL */
+    int sweeps;                    /* that this request has been arriving for */
     GList link;
 };
 

@@ -18,6 +18,7 @@ enum {
     IDLE_MS = 75 * 1000,
     SURPLUS_MS = 1000,
     SWEEP_MS = 250,
+    DAWDLE_MS = 1500,
     LINGERS_MAX = 16,
     LINGERING_MAX = 256,
 };
@@ -59,6 +60,8 @@ static void *on_request_line(void *context, const char *uri G_GNUC_UNUSED,
     const struct server *server = context;
     struct connection *connection = connection_of(mhd);
     connection->in_request = true;
+    connection->holds = NULL;
+    connection->sweeps = 0;
     expect_within(connection, server->options.request_timeout_ms);
     return NULL;
 }
@@ -97,6 +100,8 @@ static bool reserve_body(struct request *request)
     if (allowance->reserved && allowance->reserved + wanted > BODY_BYTES_TOTAL)
         return false;
     allowance->reserved += request->reserved = wanted;
+    request->connection->sweeps = 0;
+    request->connection->holds = allowance;
     return true;
 }
 
@@ -302,6 +307,22 @@ static void shed_queued(struct server *server, int64_t queued_before_ms)
     }
 }
 
+/* libmicrohttpd misses a hang-up that arrives together with the last bytes sent. */
+static bool has_hung_up(const struct connection *connection)
+{
+    char byte;
+    return recv(connection->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
+/* Anyone can begin a request to a source, so one that dawdles must yield to those that wait. */
+static bool is_in_the_way(const struct server *server, const struct connection *connection)
+{
+    const struct allowance *tokenless = &server->allowances[true];
+    return connection->in_request && connection->deadline_ms != NEVER &&
+           connection->holds == tokenless && tokenless->queued.head &&
+           connection->sweeps * SWEEP_MS > DAWDLE_MS;
+}
+
 /* libmicrohttpd's own timeout starts again with every byte, so a slow sender never meets it. */
 static void on_sweep(struct timer *timer)
 {
@@ -309,12 +330,18 @@ static void on_sweep(struct timer *timer)
     int64_t now_ms = clock_steady_ms();
     for (GList *link = server->connections.head; link; link = link->next) {
         struct connection *connection = link->data;
-        if (connection->deadline_ms > now_ms)
+        if (connection->in_request && connection->deadline_ms != NEVER && connection->sweeps++ &&
+            has_hung_up(connection))
+            shutdown(connection->fd, SHUT_RDWR);
+        if (connection->deadline_ms > now_ms && !is_in_the_way(server, connection))
             continue;
         struct problem problem;
         char limit[UNIT_TEXT_SIZE];
         problem_set(&problem, 408, NULL, "The request did not arrive in full within %s.",
-                    duration_format(server->options.request_timeout_ms, limit));
+                    duration_format(connection->deadline_ms > now_ms
+                                        ? DAWDLE_MS
+                                        : server->options.request_timeout_ms,
+                                    limit));
         if (connection->in_request)
             connection_refuse(connection, &problem);
         else

@@ -6,6 +6,7 @@
 enum {
     SPARE_TRIPS_MAX = 512,
     GAUGE_US = 50 * 1000,
+    LOOKUP_CHECK_MS = 250,
     /*
      * Responses are read between turns. So when the processor is the limit, a few warm connections
      * carry everything, and each connection fewer makes every libcurl transfer cheaper.
@@ -40,7 +41,7 @@ struct trip {
     struct exchange exchange;
     int64_t started_steady_ms;
     struct lookup lookup;
-    struct timer lookup_deadline;
+    struct timer lookup_check;
     bool in_pool;
     GList link;
 };
@@ -73,7 +74,7 @@ static void trip_end(struct trip *trip)
 
     exchange_reset(&trip->exchange);
     lookup_cancel(&trip->lookup);
-    timer_stop(&trip->lookup_deadline);
+    timer_stop(&trip->lookup_check);
     trip->in_pool = false;
     queue_remove(&courier->trips, &trip->link);
     if (courier->spare_trips.length < SPARE_TRIPS_MAX) {
@@ -122,18 +123,23 @@ static void trip_dial(struct trip *trip, const struct resolution *resolution)
 static void on_resolved(struct lookup *lookup, const struct resolution *resolution)
 {
     struct trip *trip = OWNER(lookup, struct trip, lookup);
-    timer_stop(&trip->lookup_deadline);
+    timer_stop(&trip->lookup_check);
     if (resolution->error)
         trip_fail(trip, resolution->error);
     else
         trip_dial(trip, resolution);
 }
 
-static void on_lookup_deadline(struct timer *timer)
+static void check_lookup(struct timer *timer)
 {
-    struct trip *trip = OWNER(timer, struct trip, lookup_deadline);
-    trip->exchange.transfer->timed_out = true;
-    trip_fail(trip, "timed out resolving the host's name");
+    struct trip *trip = OWNER(timer, struct trip, lookup_check);
+    struct transfer *transfer = trip->exchange.transfer;
+    transfer->withdrawn = *transfer->halted;
+    transfer->timed_out = time_left_ms(trip) <= 0;
+    if (transfer->withdrawn || transfer->timed_out)
+        trip_fail(trip, "timed out resolving the host's name");
+    else
+        timer_after(trip->courier->loop, timer, MIN(time_left_ms(trip), LOOKUP_CHECK_MS));
 }
 
 static void trip_begin(struct courier *courier, struct transfer *transfer)
@@ -141,8 +147,8 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     struct trip *trip = queue_pop(&courier->spare_trips);
     if (!trip) {
         trip = g_new(struct trip, 1);
-        *trip = (struct trip){courier, .lookup.done = on_resolved,
-                              .lookup_deadline.fire = on_lookup_deadline};
+        *trip =
+            (struct trip){courier, .lookup.done = on_resolved, .lookup_check.fire = check_lookup};
     }
     trip->exchange.transfer = transfer;
     trip->started_steady_ms = clock_steady_ms();
@@ -154,7 +160,7 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     if (!exchange_render(&trip->exchange)) {
         trip_end(trip);
     } else if (!target->literal) {
-        timer_after(courier->loop, &trip->lookup_deadline, time_left_ms(trip));
+        timer_after(courier->loop, &trip->lookup_check, MIN(time_left_ms(trip), LOOKUP_CHECK_MS));
         resolver_find(courier->resolver, target->host, &trip->lookup);
     } else if (network_allows(courier->options->allowed_networks, &target->address)) {
         trip_dial(trip, NULL);

@@ -82,7 +82,7 @@ static bool start_couriers(struct transport *transport, struct problem *problem)
     while (transport->count < transport->options.threads) {
         struct courier *courier = courier_start(&transport->options, transport->finished);
         if (!courier)
-            return problem_set(problem, 500, NULL,
+            return problem_set(problem, 422, NULL,
                                "--dns-server must be addresses, such as 10.0.0.2 or 10.0.0.2:5353, "
                                "separated by commas.");
         transport->outboxes[transport->count++].courier = courier;

@@ -12,8 +12,9 @@ static const char *const migrations[] = {
                         /* `id_lead` is the furthest an event's id has run ahead of its time, in
                            milliseconds. */
                         "CREATE TABLE meta (last_id INTEGER NOT NULL, id_lead INTEGER NOT NULL,"
-                        "  term_seed INTEGER NOT NULL, written_through INTEGER NOT NULL);"
-                        "INSERT INTO meta VALUES (0, 0, random(), 1);"
+                        "  term_seed INTEGER NOT NULL, written_through INTEGER NOT NULL,"
+                        "  pruned_through INTEGER NOT NULL);"
+                        "INSERT INTO meta VALUES (0, 0, random(), 1, 0);"
 
                         "CREATE TABLE resources (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, "
                         "tenant TEXT NOT NULL,"

@@ -11,15 +11,15 @@
 
 enum { CHECKPOINT_PAGES = 4 * MIB / PAGE_SIZE, BUSY_PAUSE_US = 250 };
 
+static const char new_file_settings[] =
+    "PRAGMA page_size = " G_STRINGIFY(PAGE_SIZE) "; PRAGMA auto_vacuum = INCREMENTAL;";
+
 static const char writer_settings[] =
-    /* These two take effect only on an empty file. */
-    "PRAGMA page_size = " G_STRINGIFY(
-        PAGE_SIZE) "; PRAGMA auto_vacuum = INCREMENTAL;"
-                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                   "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -4096;"
-                   /* Otherwise an erased payload could live on in a page that pruning once freed.
-                    */
-                   "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;";
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+    "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -4096;"
+    /* Otherwise an erased payload could live on in a page that pruning once freed.
+     */
+    "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;";
 
 /* Setting this hook also turns off automatic checkpoints, which would delay acknowledgements. */
 static int note_log_size(void *context, sqlite3 *db G_GNUC_UNUSED, const char *name G_GNUC_UNUSED,
@@ -43,6 +43,9 @@ static int wait_while_busy(void *context, int tries)
 
 static bool open_writer(struct store *store, const char *path, struct problem *problem)
 {
+    /* Opening an existing file writes nothing, so that it works on a full disk. */
+    if (SCALAR(store, "PRAGMA page_count") == 0)
+        database_check(store, sqlite3_exec(store->db, new_file_settings, NULL, NULL, NULL));
     database_check(store, sqlite3_exec(store->db, writer_settings, NULL, NULL, NULL));
     sqlite3_wal_hook(store->db, note_log_size, store);
     sqlite3_busy_handler(store->db, wait_while_busy, store);
