@@ -27,9 +27,10 @@ struct janitor {
     int64_t clock_agreed_ms; /* when that was last so; steady clock */
 
     struct room room;
+    bool full;             /* as measured, and with nothing more to prune */
     int64_t recheck_bytes; /* when the room has fallen to this, measure again */
     int64_t added_bytes;   /* since the last round began */
-    bool reported_refusing;
+    bool reported_full;
     int64_t report_due_ms; /* steady clock */
     bool slack_in_files;   /* they hold space that only emptying the log gives back */
 };
@@ -103,20 +104,20 @@ static void round_after(struct operation *operation)
     }
 }
 
-static void take_usage(struct janitor *janitor, const struct store_usage *usage)
+static void take_usage(struct janitor *janitor, const struct store_usage *usage, bool pruning)
 {
     struct room *room = &janitor->room;
     *room = room_for_events(usage, janitor->engine->options.max_disk_bytes);
-    bool refusing = room->bytes <= 0;
+    janitor->full = room->bytes <= 0 && !pruning;
     janitor->recheck_bytes = MAX(room->bytes - MAX(room->bytes / 8, 64 * KIB), 0);
     /* Events admitted while the round ran may have missed its commit. */
     room->bytes -= janitor->added_bytes;
 
-    if (refusing == janitor->reported_refusing || clock_steady_ms() < janitor->report_due_ms)
+    if (janitor->full == janitor->reported_full || clock_steady_ms() < janitor->report_due_ms)
         return;
-    janitor->reported_refusing = refusing;
+    janitor->reported_full = janitor->full;
     janitor->report_due_ms = clock_steady_ms() + REPORT_EVERY_MS;
-    log_warning("%s", refusing ? room->shortage : "There is room for events again.");
+    log_warning("%s", janitor->full ? room->shortage : "There is room for events again.");
 }
 
 static bool needs_measuring(const struct janitor *janitor)
@@ -131,16 +132,19 @@ static void round_done(struct operation *operation, bool committed)
     struct round *round = (struct round *)operation;
     struct janitor *janitor = operation->engine->janitor;
     janitor->running = false;
-    if (!committed)
+    if (!committed) {
+        janitor->full = janitor->room.bytes <= 0;
         return;
+    }
     janitor->pruning = round->pruning;
     janitor->slack_in_files = round->slack_in_files;
     janitor->sweeps_owed -= round->result.sweep_ended && janitor->sweeps_owed;
-    take_usage(janitor, &round->usage);
 
     bool searching = janitor->sweeps_owed &&
                      room_is_tight(&round->usage, operation->engine->options.max_disk_bytes);
-    if (round->result.more || searching || needs_measuring(janitor))
+    bool pruning = round->result.more || searching;
+    take_usage(janitor, &round->usage, pruning);
+    if (pruning || needs_measuring(janitor))
         start_round(janitor, round->left_bytes);
 }
 
@@ -194,6 +198,11 @@ bool janitor_has_room(const struct janitor *janitor, struct problem *problem)
     return janitor->room.bytes > 0 || problem_busy(problem, janitor->room.shortage);
 }
 
+bool janitor_is_making_room(const struct janitor *janitor)
+{
+    return janitor->room.bytes <= 0 && !janitor->full;
+}
+
 void janitor_note_added(struct janitor *janitor, size_t events, size_t bytes)
 {
     int64_t stored_bytes = (int64_t)(bytes + bytes / 4 + events * BYTES_PER_EVENT);
@@ -212,7 +221,7 @@ void janitor_note_finished(struct janitor *janitor)
 void janitor_measure(struct janitor *janitor, struct store *store)
 {
     struct store_usage usage = store_usage(store);
-    take_usage(janitor, &usage);
+    take_usage(janitor, &usage, false);
     timer_after(janitor->engine->loop, &janitor->tick, 0);
 }
 
