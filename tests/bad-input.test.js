@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { describe, test } from 'node:test';
 import { assertProblem, send, startGateway } from './support/gateway.js';
 import { inParallel, until } from './support/wait.js';
@@ -100,13 +101,16 @@ describe('bad events', { concurrency: true }, () => {
   });
 
   refuses(
-    'a body that is cut short is not an event',
+    'a client that hangs up in mid-body leaves no event and no connection',
     async (gateway) => {
       const socket = await connectTo(gateway);
-      socket.end(`${postHead(PUBLISH, 'Content-Length: 10')}half`);
+      // Paused, the gateway finds the last bytes and the hang-up together.
+      gateway.run.child.kill('SIGSTOP');
+      await once(socket.end(`${postHead(PUBLISH, 'Content-Length: 10')}half`), 'finish');
+      gateway.run.child.kill('SIGCONT');
       await until(() => socket.closed);
     },
-    { flags: ['--request-timeout', '2s'] },
+    { flags: ['--request-timeout', '1h'] },
   );
 });
 
@@ -115,7 +119,7 @@ describe('bad subscriptions', { concurrency: true }, () => {
     for (const [body, status, detail] of [
       ['{\n"name": "a",\n}', 400, /line 3, column 1/],
       ['{"name": "a", "name": "b"}', 400, /duplicate/],
-      ['{"name": "a\\u0000b"}', 400, /u0000/],
+      ['{"name": "a\\u0000b"}', 400, /u0000|NUL/],
       [Buffer.from('{"name": "café"}', 'latin1'), 400, /malformed/],
       ['name=a', 400, /malformed/],
       ['[]', 400, /must be a JSON object/],

@@ -44,6 +44,7 @@ describe('the command line', { concurrency: true }, () => {
       [['--max-payload', '1GiB'], /--max-payload must be from 1KiB to 16MiB/],
       [['--allow-network', '127.0.0.0/33'], /--allow-network must be address ranges/],
       [['--listen', '8470'], /--listen must be a host and a port/],
+      [['--dns-server', 'a name'], /--dns-server must be addresses/],
       [['--proxy', '127.0.0.1:3128'], /--proxy must be an http/],
       [[], /POSTERN_MAX_CONNECTIONS must be a whole number/, { POSTERN_MAX_CONNECTIONS: 'many' }],
     ]) {
@@ -61,11 +62,10 @@ describe('the command line', { concurrency: true }, () => {
       [['--data', file], /Cannot create the data folder/],
       [['--ca-file', join(scratchFolder(t), 'absent')], /--ca-file: .*absent/],
       [['--ca-file', file], /--ca-file: .* no certificate/],
-      [['--dns-server', 'a name'], /--dns-server must be addresses/],
     ]) {
       const { code, stderr } = await serve(t, args);
       assert.match(stderr, complaint);
-      assert.notEqual(code, 0);
+      assert.equal(code, 1);
     }
   });
 

@@ -141,5 +141,6 @@ describe('lists', { concurrency: true }, () => {
       assert.deepEqual(idsOf(await gateway.list(`/v1/events?since=${time}`)), [late.id]);
       assert.deepEqual(idsOf(await gateway.list(`/v1/events?until=${time}`)), [early.id]);
     }
+    assert.deepEqual(await gateway.list('/v1/events?until=1970-01-01T00:00:00Z'), []);
   });
 });
