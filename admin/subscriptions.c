@@ -48,7 +48,11 @@ static void call_with_subscription(struct call *call)
     static const char *const scripts[] = {SUBSCRIPTION_SCRIPTS, NULL};
     struct request *request = call->operation.caller;
     struct problem *problem = &call->operation.answer.problem;
-    if (request_query(request, NULL, NULL, problem))
+    if (span_trim(request_body(request)).size == 0)
+        problem_set(
+            problem, 400, NULL,
+            "The body is empty; send a JSON object. A new subscription of {} is a pull queue.");
+    else if (request_query(request, NULL, NULL, problem))
         call->document = json_parse_quoting(request_body(request), scripts, problem);
     operation_submit_if(&call->operation, call->document != NULL);
 }

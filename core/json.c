@@ -160,6 +160,16 @@ struct span json_member(struct span object, const char *name)
     return (struct span){0};
 }
 
+static void refuse_malformed(struct span text, const json_error_t *error, struct problem *problem)
+{
+    char line[32] = "";
+    if (memchr(text.data, '\n', text.size))
+        g_snprintf(line, sizeof line, "line %d, ", error->line);
+    bool nul = json_error_code(error) == json_error_null_character;
+    problem_set(problem, 400, NULL, "The JSON is malformed at %scolumn %d: %s.", line,
+                error->column, nul ? "\\u0000 is not allowed here" : error->text);
+}
+
 static json_t *parse_object(struct span text, struct problem *problem)
 {
     json_error_t error;
@@ -171,18 +181,43 @@ static json_t *parse_object(struct span text, struct problem *problem)
     if (document)
         problem_set(problem, 400, NULL, "The document must be a JSON object, in braces.");
     else
-        problem_set(problem, 400, NULL, "The JSON is malformed at line %d, column %d: %s.",
-                    error.line, error.column, error.text);
+        refuse_malformed(text, &error, problem);
     json_decref(document);
     return NULL;
+}
+
+/* Leading space stays, so that an error's line and column are those of the user's file. */
+static struct span document_text(struct span written)
+{
+    struct span text = span_trim(written);
+    if (text.size == 0)
+        return (struct span){"{}", 2};
+    while (text.data > written.data && g_ascii_isspace(text.data[-1]))
+        text = (struct span){text.data - 1, text.size + 1};
+    return text;
+}
+
+/* Appends the text from `*copied` up to `value`, and then a 0 that takes as many lines. */
+static void cut_out(GString *rest, const char **copied, struct span value)
+{
+    g_string_append_len(rest, *copied, value.data - *copied);
+    g_string_append_c(rest, '0');
+    *copied = value.data + value.size;
+    for (const char *at = value.data; (at = memchr(at, '\n', (size_t)(*copied - at))); at++)
+        g_string_append_c(rest, '\n');
+}
+
+static json_t *parse_rest(GString *rest, const char *copied, struct span text,
+                          struct problem *problem)
+{
+    g_string_append_len(rest, copied, text.data + text.size - copied);
+    return parse_object((struct span){rest->str, rest->len}, problem);
 }
 
 json_t *json_parse_document(struct span text, const char *verbatim, struct span *value,
                             struct problem *problem)
 {
-    text = span_trim(text);
-    if (text.size == 0)
-        text = (struct span){"{}", 2};
+    text = document_text(text);
     if (!verbatim)
         return parse_object(text, problem);
 
@@ -190,11 +225,10 @@ json_t *json_parse_document(struct span text, const char *verbatim, struct span 
     if (!value->data)
         return parse_object(text, problem);
 
-    const char *after = value->data + value->size;
-    g_autoptr(GString) rest = g_string_new_len(text.data, value->data - text.data);
-    g_string_append_c(rest, '0');
-    g_string_append_len(rest, after, text.data + text.size - after);
-    json_t *document = parse_object((struct span){rest->str, rest->len}, problem);
+    const char *copied = text.data;
+    g_autoptr(GString) rest = g_string_new(NULL);
+    cut_out(rest, &copied, *value);
+    json_t *document = parse_rest(rest, copied, text, problem);
     json_object_del(document, verbatim);
     return document;
 }
@@ -208,26 +242,24 @@ static bool is_listed(const char *const *names, const char *name)
 
 json_t *json_parse_quoting(struct span text, const char *const *names, struct problem *problem)
 {
-    text = span_trim(text);
-    if (!json_is_valid(text) || text.data[0] != '{')
-        return json_parse_document(text, NULL, NULL, problem);
+    text = document_text(text);
+    struct span object = span_trim(text);
+    if (!json_is_valid(object) || object.data[0] != '{')
+        return parse_object(text, problem);
 
     json_auto_t *quoted = json_object();
     g_autoptr(GString) rest = g_string_new(NULL);
     g_autoptr(GString) name = g_string_new(NULL);
     const char *copied = text.data;
-    for (struct span item = {0}; json_next_item(text, &item);) {
+    for (struct span item = {0}; json_next_item(object, &item);) {
         json_append_text(g_string_truncate(name, 0), item);
-        json_next_item(text, &item);
+        json_next_item(object, &item);
         if (item.data[0] == 'n' || !is_listed(names, name->str))
             continue;
         json_object_set_new(quoted, name->str, json_stringn_nocheck(item.data, item.size));
-        g_string_append_len(rest, copied, item.data - copied);
-        g_string_append_c(rest, '0');
-        copied = item.data + item.size;
+        cut_out(rest, &copied, item);
     }
-    g_string_append_len(rest, copied, text.data + text.size - copied);
-    json_t *document = parse_object((struct span){rest->str, rest->len}, problem);
+    json_t *document = parse_rest(rest, copied, text, problem);
     json_object_update(document, quoted);
     return document;
 }

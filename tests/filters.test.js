@@ -122,6 +122,28 @@ describe('filters', { concurrency: true }, () => {
     assert.equal(marked.deliveries.length, 4);
   });
 
+  test('UTF-8 is checked wherever in a payload a character falls', async (t) => {
+    const gateway = await startGateway(t);
+    await gateway.createSubscription({ filter: {} });
+    for (let offset = 120; offset < 132; offset++) {
+      const passes = async (...bytes) => {
+        const parts = [`"${'x'.repeat(offset)}`, bytes, `${'x'.repeat(200)}"`];
+        const event = await gateway.publish(
+          'a',
+          Buffer.concat(parts.map((each) => Buffer.from(each))),
+        );
+        return event.deliveries.length > 0;
+      };
+      const outcomes = [
+        passes(0xf0, 0x9f, 0x98, 0x80),
+        passes(0xf0, 0x9f),
+        passes(0x80),
+        passes(0),
+      ];
+      assert.deepEqual(await Promise.all(outcomes), [true, false, false, false]);
+    }
+  });
+
   test('a filter can be replaced and removed, and a refused change leaves it', async (t) => {
     const gateway = await startGateway(t);
     const { path } = await gateway.createSubscription({ filter: { a: 1 } });
@@ -182,7 +204,11 @@ describe('filters', { concurrency: true }, () => {
     }
     const save = (filter) => gateway.request('POST', '/v1/subscriptions', spelled({ filter }));
     assertProblem(await save('{"a":1,\n"a":2}'), 422, /line 2, column 3: duplicate/);
-    assertProblem(await save('{"a":}'), 400, /line 1, column 16/);
+    const send = (text) => gateway.request('POST', '/v1/subscriptions', text);
+    assertProblem(await send(' '), 400, /body is empty/);
+    assertProblem(await send('{"name":"\\u0000"}'), 400, /\\u0000 is not allowed here/);
+    assertProblem(await send('\ufeff\r\n\n{"filter":{\n},"url":1,"url":2}'), 400, /line 4, /);
+    assertProblem(await save('{"a":}'), 400, /at column 16/);
     assertProblem(await save(`${'['.repeat(9000)}${']'.repeat(9000)}`), 400, /depth/);
     assert.deepEqual(await gateway.list('/v1/subscriptions'), []);
   });
