@@ -113,6 +113,19 @@ describe('notices', { concurrency: true }, () => {
     assert.equal(recovered.subscription.failing_since, null);
   });
 
+  test('a recovery that a test event finds is announced too', async (t) => {
+    const { gateway, inbox, next } = await startWatched(t, ['postern.subscription.*']);
+    const subscriber = await gateway.subscribe(receiver.answers(500), { retry: NO_RETRY });
+    for (let n = 0; n < 5; n++) await finish(gateway);
+    assert.equal((await next()).type, 'postern.subscription.failing');
+
+    subscriber.behaviour = receiver.accepts();
+    await gateway.eventIs((await gateway.api('POST', `${subscriber.path}/test`)).id, 'completed');
+
+    const notices = await pull(gateway, inbox);
+    assert.equal(notices[0]?.event.type, 'postern.subscription.recovered');
+  });
+
   test('a run of 429s is announced once, as throttled', async (t) => {
     const { gateway, inbox, next } = await startWatched(t, ['postern.subscription.*']);
     await gateway.subscribe(receiver.failsFirst(8, 429), { retry: QUICK_RETRY });
