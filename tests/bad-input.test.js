@@ -121,6 +121,8 @@ describe('bad subscriptions', { concurrency: true }, () => {
       ['{"name": "a", "name": "b"}', 400, /duplicate/],
       ['{"name": "a\\u0000b"}', 400, /u0000|NUL/],
       [Buffer.from('{"name": "café"}', 'latin1'), 400, /malformed/],
+      ['\n\n{"name":}', 400, /line 3, column 9/],
+      ['', 400, /\{\}/],
       ['name=a', 400, /malformed/],
       ['[]', 400, /must be a JSON object/],
       ['['.repeat(60_000), 400, /depth/],

@@ -83,7 +83,7 @@ describe('managing subscriptions', { concurrency: true }, () => {
     assert.equal((await gateway.request('DELETE', path)).status, 204);
 
     for (const method of ['GET', 'PATCH', 'DELETE']) {
-      assertProblem(await gateway.request(method, path), 404);
+      assertProblem(await gateway.request(method, path, method === 'PATCH' ? {} : undefined), 404);
     }
     await gateway.restart();
     assert.equal((await gateway.publish('a.b')).state, 'unmatched');
