@@ -10,6 +10,7 @@ enum {
     ROOM_PER_SLOT = 16,
     ROOM_MAX = 4096,
     FLOOR_MAX = 4,
+    EXPRESS_WINDOW = 32,
     LAG_TICKETS = 512,
 };
 
@@ -30,7 +31,7 @@ static void launch(struct ticket *ticket)
     *flight = (struct flight){
         .transfer = {subscription_ref(subscription), event_ref(ticket->event),
                      .attempt = ticket->delivery.attempts + !ticket->poll_url,
-                     .collapsed = ticket->delivery.collapsed, .halted = &lane->halted},
+                     .collapsed = ticket->delivery.collapsed, .express = lane->health.window.size >= EXPRESS_WINDOW, .halted = &lane->halted},
         .ticket = ticket,
         .slots = 1 + (int)(ticket->event->payload_size / BYTES_PER_SLOT),
         .cuts_at_start = lane->health.window.cuts,

@@ -48,8 +48,9 @@ struct trip {
 
 static unsigned affinity_of(const struct trip *trip)
 {
-    /* The low bits chose the courier. */
-    return hash_id(&trip->exchange.transfer->subscription->id) >> 16;
+    /* The low bits of the hash chose the courier. */
+    const struct transfer *transfer = trip->exchange.transfer;
+    return (hash_id(&transfer->subscription->id) >> 16) * 2 + transfer->express;
 }
 
 static void trip_free(struct trip *trip)

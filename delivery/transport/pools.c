@@ -6,7 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { POOL_COUNT = 8, IDLE_POOL_MS = 2 * 60 * 1000 };
+enum { POOL_COUNT = 16, IDLE_POOL_MS = 2 * 60 * 1000 };
 
 struct pool {
     struct pools *pools;

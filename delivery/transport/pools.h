@@ -23,6 +23,6 @@ void pools_free(struct pools *pools);
 /* Readies a new handle for use in any of the pools. */
 void pools_adopt(struct pools *pools, CURL *handle);
 
-/* Handles with the same `affinity` share their connections. */
+/* Handles with the same `affinity` share their connections; odd and even ones never do. */
 void pools_add(struct pools *pools, unsigned affinity, CURL *handle);
 void pools_remove(struct pools *pools, unsigned affinity, CURL *handle);

@@ -24,6 +24,7 @@ struct transfer {
     struct event *event;
     int attempt;
     int collapsed;
+    bool express; /* its lane is busy and answering, and is kept apart from those that hang */
     char *completion_url;      /* or NULL */
     char *poll_url;            /* if set, it is asked for news and the event is not sent */
     const atomic_bool *halted; /* if true when the request is about to go, it does not */
