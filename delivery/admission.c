@@ -109,7 +109,8 @@ bool admission_is_open(const struct admission *admission, struct problem *proble
     const struct engine *engine = admission->engine;
     if (engine->stopping)
         return problem_busy(problem, "The gateway is stopping.");
-    return janitor_has_room(engine->janitor, problem) &&
+    return (janitor_is_making_room(engine->janitor) ||
+            janitor_has_room(engine->janitor, problem)) &&
            (!settler_is_stalled(engine->settler) ||
             problem_busy(problem, "The database cannot be written to. The disk may be full; the "
                                   "gateway's log has the cause."));
@@ -144,7 +145,8 @@ static void release_held(struct chore *chore)
     struct admission *admission = OWNER(chore, struct admission, release);
     for (struct held *held; (held = g_queue_peek_head(&admission->held));) {
         struct problem *problem = &held->operation->answer.problem;
-        bool may_go = admission->credit > 0 || !is_paced(admission, held->events[0]->tenant);
+        bool may_go = !janitor_is_making_room(admission->engine->janitor) &&
+                      (admission->credit > 0 || !is_paced(admission, held->events[0]->tenant));
         if (!may_go && clock_steady_ms() >= held->deadline_ms)
             problem_busy(problem,
                          "Events are coming faster than they can be delivered. Try again.");
@@ -172,7 +174,8 @@ void admission_submit(struct admission *admission, struct operation *operation,
     if (!admission_is_open(admission, problem) ||
         !charge_tenants(admission, events, count, problem)) {
         operation_submit_if(operation, false);
-    } else if (!is_paced(admission, events[0]->tenant)) {
+    } else if (!is_paced(admission, events[0]->tenant) &&
+               !janitor_is_making_room(admission->engine->janitor)) {
         let_in(admission, operation, events, count);
     } else {
         struct held *held = g_new(struct held, 1);
