@@ -180,6 +180,16 @@ describe('templates', { concurrency: true }, () => {
     assert.equal((await hook.received(1))[0].body.toString(), '"?"');
   });
 
+  test('a corrected template is used by the next retry', async (t) => {
+    const gateway = await startGateway(t);
+    const fields = { format, template: '{{payload.nmae}}', retry: { initial: '20ms', factor: 1 } };
+    const hook = await gateway.subscribe(receiver.accepts(), fields);
+    const { id } = await gateway.publish('a', { name: 'Ada' });
+    await gateway.eventIs(id, ({ deliveries }) => deliveries[0].attempts > 0);
+    await gateway.api('PATCH', hook.path, { template: '{{payload.name}}' });
+    assert.equal((await hook.received(1))[0].body.toString(), '"Ada"');
+  });
+
   test('a pull gets the rendered body in place of the payload', async (t) => {
     const gateway = await startGateway(t);
     const { path } = await gateway.createSubscription({ format, template: { m: '{{payload.n}}' } });

@@ -63,6 +63,19 @@ static bool wants_default(struct value value)
     return !value.node || json_node_kind(value.node) == KIND_NULL;
 }
 
+static void refuse_missing(const struct term *term, struct scope *scope)
+{
+    const char *cause =
+        reading_root(&scope->reading) ? "which is missing" : "but the payload is not JSON";
+    if (term->path)
+        problem_set(scope->problem, 422, "template",
+                    "The template needs payload.%.120s, %s; give it a default.", term->path->text,
+                    cause);
+    else
+        problem_set(scope->problem, 422, "template",
+                    "The template needs the payload, which is not UTF-8 text.");
+}
+
 static bool resolve(const struct placeholder *placeholder, struct scope *scope, struct value *value)
 {
     const struct term *term = placeholder->terms, *last = term + placeholder->count - 1;
@@ -71,13 +84,8 @@ static bool resolve(const struct placeholder *placeholder, struct scope *scope, 
         *value = value_of(++term, scope);
     if (value->node || value->list)
         return true;
-    if (!term->path)
-        return problem_set(scope->problem, 422, "template",
-                           "The template needs the payload, which is not UTF-8 text.");
-    return problem_set(
-        scope->problem, 422, "template",
-        "The template needs payload.%.120s, %s; give it a default.", term->path->text,
-        reading_root(&scope->reading) ? "which is missing" : "but the payload is not JSON");
+    refuse_missing(term, scope);
+    return false;
 }
 
 static void append_span(GString *out, struct span text)
