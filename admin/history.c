@@ -2,6 +2,8 @@
 #include "admin/admin.h"
 #include "admin/call.h"
 #include "core/emit.h"
+#include "core/json.h"
+#include "core/patch.h"
 #include "delivery/view.h"
 #include "store/search.h"
 
@@ -163,9 +165,46 @@ static void get_payload(struct request *request, void *engine)
     call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
 }
 
+static struct event *read_comparable(struct operation *operation, int64_t id, const char *field)
+{
+    struct problem *problem = &operation->answer.problem;
+    char text[ID_TEXT_SIZE];
+    g_autoptr(event_t) event = operation_event(operation, id, true);
+    if (event && call_require_payload(operation, event) &&
+        (json_is_valid(event_payload(event)) ||
+         problem_set(problem, 422, NULL, "The payload of %s is not JSON, so it has no patch.",
+                     id_format(ID_EVENT, id, text))))
+        return g_steal_pointer(&event);
+    g_strlcpy(problem->field, field, sizeof problem->field);
+    return NULL;
+}
+
+static void diff_run(struct operation *operation)
+{
+    const struct call *call = (struct call *)operation;
+    g_autoptr(event_t) to = read_comparable(operation, call->id, "");
+    g_autoptr(event_t) from = to ? read_comparable(operation, call->cursor, "from") : NULL;
+    if (!from)
+        return;
+    patch_append(answer_start(&operation->answer, 200), event_payload(from), event_payload(to));
+    operation->answer.content_type = g_strdup("application/json-patch+json");
+}
+
+static void get_diff(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, diff_run);
+    static const struct field fields[] = {
+        {"from", FIELD_ID, CALL_AT(cursor), .flags = FIELD_REQUIRED, .prefix = ID_EVENT,
+         .about = "name the event to compare this one with"},
+        {0},
+    };
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), fields);
+}
+
 const struct route history_routes[] = {
     {"GET", "/v1/events", .handle = list_events},
     {"GET", "/v1/events/{}/payload", .handle = get_payload},
+    {"GET", "/v1/events/{}/diff", .handle = get_diff},
     {"GET", "/v1/events/{}/attempts", .handle = list_attempts},
     {"GET", "/v1/subscriptions/{}/deliveries", .handle = list_deliveries},
     {0},

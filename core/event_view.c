@@ -2,7 +2,10 @@
 
 #include "core/emit.h"
 #include "core/json.h"
+#include "core/json_compact.h"
 #include "core/text.h"
+
+#include <string.h>
 
 void view_event_head(GString *out, const struct event *event)
 {
@@ -15,12 +18,16 @@ void view_event_head(GString *out, const struct event *event)
         emit_bool(out, "test", true);
 }
 
-void view_payload(GString *out, const struct event *event)
+/* Writes all but a payload that is JSON, and returns whether it is. */
+static bool view_unless_json(GString *out, const struct event *event)
 {
     struct span payload = event_payload(event);
     emit_text(out, "content_type", event->content_type);
-    if (json_is_valid(payload)) {
-        emit_raw(out, "payload", payload.data, payload.size);
+    if (event->erased) {
+        emit_bool(out, "payload_erased", true);
+        emit_null(out, "payload");
+    } else if (json_is_valid(payload)) {
+        return true;
     } else if (text_is_valid(payload)) {
         emit_text(out, "payload_encoding", "text");
         emit_bytes(out, "payload", payload.data, payload.size);
@@ -29,4 +36,24 @@ void view_payload(GString *out, const struct event *event)
         emit_text(out, "payload_encoding", "base64");
         emit_text(out, "payload", encoded);
     }
+    return false;
+}
+
+void view_payload(GString *out, const struct event *event)
+{
+    if (view_unless_json(out, event))
+        emit_raw(out, "payload", event->payload, event->payload_size);
+}
+
+bool view_payload_on_one_line(GString *out, const struct event *event)
+{
+    struct span json = event_payload(event);
+    if (!view_unless_json(out, event))
+        return true;
+    bool fits = span_trim(json).size == json.size && !memchr(json.data, '\n', json.size) &&
+                !memchr(json.data, '\r', json.size);
+    emit_raw(out, "payload", json.data, fits ? json.size : 0);
+    if (!fits)
+        json_append_compact(out, json);
+    return fits;
 }
