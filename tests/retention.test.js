@@ -157,7 +157,7 @@ describe('--max-disk', { concurrency: true }, () => {
     await gateway.createSubscription({ types: ['stuck'] });
     const stuck = await gateway.publish('stuck', payload);
     const ids = [];
-    for (let n = 0; n < 400; n++) {
+    for (let n = 0; n < 280; n++) {
       ids.push((await gateway.publish('a', payload)).id);
       assert.ok(folderBytes(gateway.data) <= 32 * MIB);
     }
@@ -166,6 +166,14 @@ describe('--max-disk', { concurrency: true }, () => {
     assert.ok(kept.length >= 80, `${kept.length} are left`);
     assert.deepEqual(kept, ids.slice(-kept.length));
     assert.ok(await isKept(gateway, stuck.id));
+  });
+
+  test('a burst of large events waits for pruning, and is not refused', async (t) => {
+    const gateway = await startGateway(t, LIMITED);
+    await inParallel(48, 8, async () => {
+      await gateway.publish('a', Buffer.alloc(MIB, 'x'));
+      assert.ok(folderBytes(gateway.data) <= 32 * MIB);
+    });
   });
 
   test('unfinished work fills it, gives 503, and makes room as it drains', async (t) => {

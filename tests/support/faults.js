@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { scratchFolder } from './cleanup.js';
-import { BINARY, ROOT, startGateway } from './gateway.js';
+import { BINARY, startGateway } from './gateway.js';
 
 /** The members of `struct control`, in order. */
 const FIELDS = [
@@ -19,10 +19,8 @@ const FIELDS = [
 
 /** A folder to be, whose disk misbehaves as `set` says for any process that is given `env`. */
 export function faultyFolder(t, { traced = false } = {}) {
-  const library = [join(ROOT, 'build'), dirname(BINARY)]
-    .map((build) => join(build, 'tests/libfaults.so'))
-    .find(fs.existsSync);
-  assert.ok(library, 'libfaults.so is missing: run scripts/build checks');
+  const library = join(dirname(BINARY), 'tests/libfaults.so');
+  assert.ok(fs.existsSync(library), `${library} is missing: build the target "checks"`);
   const scratch = fs.realpathSync(scratchFolder(t));
   const [folder, control, trace] = ['data', 'control', 'trace'].map((name) => join(scratch, name));
   fs.writeFileSync(control, Buffer.alloc(FIELDS.length * 8));
