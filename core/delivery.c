@@ -27,10 +27,11 @@ bool delivery_is_final(const struct delivery *delivery)
 enum state delivery_state(const struct delivery *delivery)
 {
     static const enum state states[] = {
-        [PHASE_READY] = STATE_PENDING,    [PHASE_DELAYED] = STATE_PENDING,
-        [PHASE_BLOCKED] = STATE_PENDING,  [PHASE_AWAITING] = STATE_AWAITING,
-        [PHASE_POLLING] = STATE_AWAITING, [PHASE_COMPLETED] = STATE_COMPLETED,
-        [PHASE_FAILED] = STATE_FAILED,    [PHASE_CANCELLED] = STATE_CANCELLED,
+        [PHASE_READY] = STATE_PENDING,       [PHASE_DELAYED] = STATE_PENDING,
+        [PHASE_BLOCKED] = STATE_PENDING,     [PHASE_AWAITING] = STATE_AWAITING,
+        [PHASE_POLLING] = STATE_AWAITING,    [PHASE_COMPLETED] = STATE_COMPLETED,
+        [PHASE_FAILED] = STATE_FAILED,       [PHASE_FOLLOWING] = STATE_PENDING,
+        [PHASE_CANCELLED] = STATE_CANCELLED,
     };
     return states[delivery->phase];
 }
@@ -83,6 +84,8 @@ size_t delivery_places(const struct delivery *delivery, struct place places[PLAC
         places[count++] = (struct place){QUEUE_TIMER, timer_ms, delivery->event};
     if (delivery->chained)
         places[count++] = (struct place){QUEUE_CHAIN, delivery->chain, delivery->event};
+    if (delivery->batch && !delivery_is_final(delivery))
+        places[count++] = (struct place){QUEUE_BATCH, delivery->batch, delivery->event};
     return count;
 }
 

@@ -10,11 +10,12 @@ enum {
 
 /* These numbers are stored. */
 enum phase {
-    PHASE_READY,    /* waits for its turn, or is in flight */
-    PHASE_DELAYED,  /* waits for `due_ms`: scheduled, or between attempts */
-    PHASE_BLOCKED,  /* waits for an earlier delivery of its chain */
-    PHASE_AWAITING, /* the subscriber has it, and owes a report by `deadline_ms` */
-    PHASE_POLLING,  /* the same, and it is time to ask */
+    PHASE_READY,     /* waits for its turn, or is in flight */
+    PHASE_DELAYED,   /* waits for `due_ms`: scheduled, or between attempts */
+    PHASE_BLOCKED,   /* waits for an earlier delivery of its chain */
+    PHASE_AWAITING,  /* the subscriber has it, and owes a report by `deadline_ms` */
+    PHASE_POLLING,   /* the same, and it is time to ask */
+    PHASE_FOLLOWING, /* in a batch that an older delivery leads */
     PHASE_COMPLETED,
     PHASE_FAILED,
     PHASE_CANCELLED,
@@ -49,10 +50,12 @@ struct delivery {
     int64_t expires_ms;
     int64_t escalate_ms; /* when it goes to the fallback too; 0 for never, or once it has */
     int64_t updated_ms;
-    int collapsed; /* for the summary of a storm, the events it stands for */
-    int64_t chain; /* deliveries that must go in order share one; 0 for none */
-    bool chained;  /* it has taken its place in that chain */
-    bool unrouted; /* a replay made it, for a subscription that the event did not match then */
+    int collapsed;    /* for the summary of a storm, the events it stands for */
+    int64_t previous; /* for a subscription to changes, the event before it with its key */
+    int64_t batch;    /* the last one it was put in, or 0 */
+    int64_t chain;    /* deliveries that must go in order share one; 0 for none */
+    bool chained;     /* it has taken its place in that chain */
+    bool unrouted;    /* a replay made it, for a subscription that the event did not match then */
 };
 
 #define REPORTED_FAILURE "the subscriber reported a failure"
@@ -83,6 +86,7 @@ enum queue {
     QUEUE_POLL,
     QUEUE_TIMER, /* positions are times */
     QUEUE_CHAIN, /* positions are chains */
+    QUEUE_BATCH, /* positions are batches */
     QUEUE_COUNT,
     WORK_QUEUE_COUNT = QUEUE_TIMER, /* the ones that hold requests to make */
 };
@@ -94,7 +98,7 @@ struct place {
     int64_t event;
 };
 
-enum { PLACES_MAX = 3 };
+enum { PLACES_MAX = 4 };
 
 struct delivery delivery_initial(const struct event *event, int64_t subscription);
 bool delivery_is_final(const struct delivery *delivery);

@@ -31,7 +31,36 @@ void event_unref(struct event *event)
     g_free(event->idempotency_key);
     g_free(event->routes);
     g_free(event->payload);
+    event_unref(event->previous);
+    g_clear_pointer(&event->members, g_array_unref);
     g_free(event);
+}
+
+static void member_clear(void *member)
+{
+    event_unref(((struct member *)member)->event);
+}
+
+struct event *event_new_batch(int64_t id)
+{
+    struct event *batch = event_new();
+    batch->id = id;
+    batch->type = g_strdup("batch");
+    batch->members = g_array_new(FALSE, FALSE, sizeof(struct member));
+    g_array_set_clear_func(batch->members, member_clear);
+    return batch;
+}
+
+void event_add_member(struct event *batch, struct event *event, int collapsed)
+{
+    g_array_append_vals(batch->members, &(struct member){event_ref(event), collapsed}, 1);
+    batch->payload_size += sizeof *event + event_bytes(event);
+    batch->hops = MAX(batch->hops, event->hops);
+}
+
+size_t event_bytes(const struct event *event)
+{
+    return event->payload_size + (event->previous ? event->previous->payload_size : 0);
 }
 
 struct span event_payload(const struct event *event)

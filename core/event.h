@@ -48,6 +48,15 @@ struct event {
 
     char *payload; /* NULL if erased, or read without it */
     size_t payload_size;
+
+    /* Set only on a copy that was made for one delivery. */
+    struct event *previous; /* the one it is to be compared with, or NULL */
+    GArray *members;        /* if not NULL, this stands for a batch, and its size is theirs */
+};
+
+struct member {
+    struct event *event;
+    int collapsed;
 };
 
 struct event *event_new(void);
@@ -57,6 +66,13 @@ void event_unref(struct event *event);
 /* `g_autoptr(event_t)` drops its reference at the end of the scope. */
 typedef struct event event_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(event_t, event_unref)
+
+/* A batch, with no members yet. Adding one takes a reference to it. */
+struct event *event_new_batch(int64_t id);
+void event_add_member(struct event *batch, struct event *event, int collapsed);
+
+/* The payloads that it keeps in memory. */
+size_t event_bytes(const struct event *event);
 
 struct span event_payload(const struct event *event);
 void event_set_payload(struct event *event, struct span payload);

@@ -1,12 +1,14 @@
 #include "delivery/backlog.h"
 
+#include "delivery/cargo.h"
 #include "delivery/lane.h"
 #include "delivery/operation.h"
 
 enum {
     POOL_BYTES = 16 * MIB,
-    LANE_BYTES = 4 * MIB,
+
     SLICE_BYTES_MIN = 256 * KIB,
+    SLICE_BYTES_MAX = 2 * MIB,
     SLICE_ROWS_MAX = 1024,
     LOW_PRIORITY_TURN = 10, /* low goes once in so many turns, however much else there is */
 };
@@ -65,7 +67,7 @@ static struct backlog_queue *queue_of(const struct ticket *ticket)
 
 static size_t weight_of(const struct event *event)
 {
-    return sizeof *event + event->payload_size;
+    return sizeof *event + event_bytes(event);
 }
 
 static void ticket_discard(struct ticket *ticket)
@@ -130,7 +132,7 @@ static void lower_horizon(struct backlog_queue *queue, int64_t event)
 /* A lane may hold no more than is still free, so that no few lanes can use up the pool. */
 static size_t allowance(const struct lane *lane)
 {
-    return MIN(LANE_BYTES, POOL_BYTES - MIN(lane->engine->pool->bytes, POOL_BYTES));
+    return POOL_BYTES - MIN(lane->engine->pool->bytes, POOL_BYTES);
 }
 
 static void trim(struct lane *lane, struct backlog_queue *queue, bool by_bytes)
@@ -167,13 +169,23 @@ void backlog_note(struct lane *lane, const struct delivery *delivery, struct eve
     trim(lane, queue, true);
 }
 
-static void fill_ticket(void *context, const struct delivery *delivery,
-                        const struct remarks *remarks)
+static void keep_poll_url(void *ticket, const struct delivery *delivery G_GNUC_UNUSED,
+                          const struct remarks *remarks)
 {
-    struct ticket *ticket = context;
-    ticket->delivery = *delivery;
-    if (delivery->phase == PHASE_POLLING)
-        ticket->poll_url = g_strdup(remarks->poll_url ? remarks->poll_url : "");
+    ((struct ticket *)ticket)->poll_url = g_strdup(remarks->poll_url ? remarks->poll_url : "");
+}
+
+static struct ticket *ticket_load(struct store *store, int64_t event, int64_t subscription)
+{
+    struct ticket ticket = {0};
+    if (!store_get_delivery(store, event, subscription, &ticket.delivery))
+        return NULL;
+    bool poll = ticket.delivery.phase == PHASE_POLLING;
+    ticket.event =
+        poll ? store_get_event(store, event, false) : cargo_load(store, &ticket.delivery);
+    if (ticket.event && poll)
+        store_visit_deliveries(store, ticket.event, subscription, keep_poll_url, &ticket);
+    return ticket.event ? g_memdup2(&ticket, sizeof ticket) : NULL;
 }
 
 static void refill_run(struct operation *operation)
@@ -186,15 +198,11 @@ static void refill_run(struct operation *operation)
 
     size_t i = 0;
     for (size_t bytes = 0; i < MIN(count, refill->rows) && bytes < refill->bytes; i++) {
-        struct event *event =
-            store_get_event(store, places[i].event, refill->from.queue != QUEUE_POLL);
-        if (!event)
+        struct ticket *ticket = ticket_load(store, places[i].event, refill->subscription);
+        if (!ticket)
             continue;
-        struct ticket *ticket = g_new(struct ticket, 1);
-        *ticket = (struct ticket){.event = event};
-        store_visit_deliveries(store, event, refill->subscription, fill_ticket, ticket);
         queue_push(&refill->tickets, &ticket->link, ticket);
-        bytes += weight_of(event);
+        bytes += weight_of(ticket->event);
     }
     refill->next = i < count ? places[i].event : NEVER;
 }
@@ -252,7 +260,8 @@ void backlog_balance(struct lane *lane)
         if (queue->horizon == NEVER || queue->reading || 2 * held >= backlog->room)
             continue;
 
-        size_t bytes = 2 * backlog->bytes < allowance(lane) ? allowance(lane) - backlog->bytes : 0;
+        size_t bytes =
+            2 * backlog->bytes < allowance(lane) ? MIN(allowance(lane) / 2, SLICE_BYTES_MAX) : 0;
         if (held == 0 && backlog->floor)
             bytes = MAX(bytes, SLICE_BYTES_MIN);
         queue->reading = bytes > 0;

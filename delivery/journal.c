@@ -1,6 +1,8 @@
 #include "delivery/journal.h"
 
 #include "core/crypto.h"
+#include "delivery/batches.h"
+#include "delivery/cargo.h"
 #include "delivery/notice.h"
 #include "store/search.h"
 
@@ -61,16 +63,17 @@ static void join_chain(struct journal *journal, struct delivery *delivery)
         lifecycle_join(delivery, chain_head(journal, delivery));
 }
 
-static void note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
-                          struct event *at_hand)
+void journal_note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
+                           struct event *at_hand)
 {
     struct change change = {CHANGE_DELIVERY, *delivery, .finished = finished};
-    if (delivery->phase == PHASE_READY && at_hand) {
+    if (delivery->phase == PHASE_READY && at_hand && (at_hand->members || !delivery->previous)) {
         change.event = event_ref(at_hand);
-    } else if (delivery->phase == PHASE_READY && journal->loaded_bytes < LOADED_BYTES_MAX) {
-        change.event = store_get_event(journal->store, delivery->event, true);
+    } else if (delivery->phase == PHASE_READY && !delivery->batch &&
+               journal->loaded_bytes < LOADED_BYTES_MAX) {
+        change.event = cargo_load(journal->store, delivery);
         journal->loaded_bytes +=
-            change.event ? sizeof *change.event + change.event->payload_size : 0;
+            change.event ? sizeof *change.event + event_bytes(change.event) : 0;
     }
     journal_note(journal, change);
 }
@@ -79,10 +82,13 @@ static void add_delivery(struct journal *journal, struct delivery *delivery,
                          const struct event *event, const struct subscription *subscription)
 {
     delivery->chain = chain_of(event, subscription);
+    if (subscription->format == FORMAT_CHANGES && event->key && !event->test)
+        delivery->previous =
+            store_pin(journal->store, subscription->id, key_hash(event), event->id);
 
     /* What does not follow from the event alone needs a row of its own from the start. */
-    delivery->version =
-        delivery->chain || delivery->unrouted || delivery->collapsed || delivery->escalate_ms;
+    delivery->version = delivery->chain || delivery->unrouted || delivery->collapsed ||
+                        delivery->escalate_ms || delivery->previous;
     join_chain(journal, delivery);
     store_put_delivery(journal->store, NULL, delivery, &(struct remarks){0});
 }
@@ -124,7 +130,7 @@ static void add_unrouted(struct journal *journal, const struct event *event,
         lifecycle_arm_fallback(&delivery, subscription);
     }
     add_delivery(journal, &delivery, event, subscription);
-    note_delivery(journal, &delivery, false, NULL);
+    journal_note_delivery(journal, &delivery, false, NULL);
 }
 
 /* Nobody is given an event twice this way, so a ring of fallbacks ends. */
@@ -160,7 +166,7 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
         if (!event->test)
             lifecycle_arm_fallback(&delivery, subscriptions[i]);
         add_delivery(journal, &delivery, event, subscriptions[i]);
-        note_delivery(journal, &delivery, false, event);
+        journal_note_delivery(journal, &delivery, false, event);
     }
 }
 
@@ -199,7 +205,8 @@ static void record_attempt(struct journal *journal, const struct happening *happ
     bool reported_failure = happening->input.kind == INPUT_REPORT && transition->decisive &&
                             happening->input.outcome == OUTCOME_FAILED;
     struct attempt attempt = {after->subscription, after->attempts, .started_ms = journal->now_ms};
-    if (happening->input.kind == INPUT_RESPONSE)
+    if (happening->input.kind == INPUT_RESPONSE ||
+        (happening->input.kind == INPUT_FOLLOW && after->attempts > before->attempts))
         attempt = happening->attempt;
     else if (transition->lapsed || reported_failure)
         attempt.error = transition->lapsed ? transition->reason : happening->remarks.error;
@@ -259,8 +266,15 @@ enum verdict journal_apply(struct journal *journal, const struct happening *happ
         *after = delivery;
 
     bool finished = delivery_is_final(&delivery) && !delivery_is_final(&before);
-    if (transition.verdict == VERDICT_CHANGED || happening->known)
-        note_delivery(journal, &delivery, finished, NULL);
+    /* A new batch is noted once it has all its members. */
+    bool enlisted = happening->input.batch && transition.verdict == VERDICT_CHANGED;
+    if ((transition.verdict == VERDICT_CHANGED || happening->known) && !enlisted)
+        journal_note_delivery(journal, &delivery, finished, NULL);
+    if (before.batch && !delivery_is_final(&before))
+        batch_follow(journal, happening, &before, &delivery);
+    /* After a failure it stays pinned, for a replay. */
+    if (finished && delivery.previous && delivery.phase != PHASE_FAILED)
+        store_unpin(journal->store, delivery.subscription, delivery.previous);
     if (finished && before.chained && before.phase != PHASE_BLOCKED)
         release_next(journal, &delivery);
     if (transition.escalate)

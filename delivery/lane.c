@@ -5,7 +5,7 @@
 #include "delivery/settle.h"
 #include "delivery/timers.h"
 
-enum { BUSY_MAX = 8192, SWEEP_ROOM = 512 };
+enum { BUSY_MAX = 16384, SWEEP_ROOM = 512 };
 
 struct lane *lane_find(const struct engine *engine, int64_t subscription)
 {
@@ -185,6 +185,19 @@ void lane_release(struct ticket *ticket)
     if (lane->busy-- >= BUSY_MAX)
         seat_wake(&lane->seat);
     free_if_done(lane);
+}
+
+void lane_release_all(GPtrArray *tickets, bool settled)
+{
+    for (guint i = 0; i < tickets->len; i++) {
+        struct ticket *ticket = tickets->pdata[i];
+        struct change unchanged = {CHANGE_DELIVERY, .delivery = ticket->delivery};
+        struct lane *lane = settled || ticket->lane->removed ? NULL : ticket->lane;
+        lane_release(ticket);
+        if (lane)
+            lane_note(lane, &unchanged);
+    }
+    g_ptr_array_unref(tickets);
 }
 
 void lane_remove(struct lane *lane)

@@ -24,6 +24,7 @@ struct lane {
     struct health health;
     GQueue flights;
     atomic_bool halted;
+    unsigned gatherings; /* batches being written */
     bool choosing_probe;
     bool probe_newest;
 
@@ -54,6 +55,10 @@ int64_t lane_pace_wait_ms(const struct lane *lane);
 /* Takes the ticket out of the backlog; lane_release ends it once it is settled. */
 void lane_take(struct ticket *ticket);
 void lane_release(struct ticket *ticket);
+
+/* Takes the array. Unless they were `settled`, the deliveries go back to the backlog as they were.
+ */
+void lane_release_all(GPtrArray *tickets, bool settled);
 
 /* Fails the ticket's delivery without an attempt. `reason` must be a constant. */
 void lane_abandon(struct ticket *ticket, const char *reason);

@@ -95,9 +95,11 @@ static void retry_or_fail(struct step *step, bool at_once)
         at_once || input->throttled ? 0 : retry_delay_ms(retry, failures, step->random);
     int64_t delay_ms = MAX(backoff_ms, input->delay_ms);
 
-    if (input->no_retry || has_expired(step) ||
-        (retry->max_attempts && failures >= retry->max_attempts) ||
-        step->now_ms + delay_ms > lifecycle_age_limit_ms(delivery, step->policy))
+    if (input->split)
+        enter(step, PHASE_READY, 0);
+    else if (input->no_retry || has_expired(step) ||
+             (retry->max_attempts && failures >= retry->max_attempts) ||
+             step->now_ms + delay_ms > lifecycle_age_limit_ms(delivery, step->policy))
         enter(step, PHASE_FAILED, 0);
     else
         enter_after(step, delay_ms);
@@ -229,6 +231,7 @@ static void on_replay(struct step *step)
         delivery->expires_ms = 0;
         delivery->priority = step->input->priority;
         delivery->chain = step->input->chain;
+        delivery->batch = 0;
         step->transition.decisive = true;
         enter_after(step, step->input->delay_ms);
     } else if (delivery->phase == PHASE_DELAYED && delivery->attempts > delivery->attempts_before) {
@@ -250,6 +253,30 @@ static void on_abandon(struct step *step)
     enter(step, PHASE_FAILED, 0);
 }
 
+static void on_enlist(struct step *step)
+{
+    struct delivery *delivery = step->delivery;
+    /* What was tried in other company does not count against it. */
+    if (delivery->batch)
+        delivery->attempts_before = delivery->attempts;
+    delivery->batch = step->input->batch;
+    delivery->expires_ms = 0;
+    enter(step, step->input->leads ? PHASE_READY : PHASE_FOLLOWING, 0);
+}
+
+static void on_follow(struct step *step)
+{
+    static const enum phase phases[] = {
+        [OUTCOME_NONE] = PHASE_FOLLOWING,
+        [OUTCOME_COMPLETED] = PHASE_COMPLETED,
+        [OUTCOME_FAILED] = PHASE_FAILED,
+        [OUTCOME_WORKING] = PHASE_FOLLOWING,
+    };
+    step->delivery->attempts = step->input->attempt;
+    step->transition.decisive = true;
+    enter(step, phases[step->input->outcome], 0);
+}
+
 static void dispatch(struct step *step)
 {
     const struct delivery *delivery = step->delivery;
@@ -266,7 +293,13 @@ static void dispatch(struct step *step)
         on_lease(step);
     } else if (kind == INPUT_ABANDON && delivery->phase == PHASE_READY) {
         on_abandon(step);
-    } else if (kind == INPUT_RELEASE && delivery->phase == PHASE_BLOCKED) {
+    } else if (kind == INPUT_ENLIST && delivery->version == step->input->version &&
+               !delivery_is_final(delivery)) {
+        on_enlist(step);
+    } else if (kind == INPUT_FOLLOW && delivery->phase == PHASE_FOLLOWING) {
+        on_follow(step);
+    } else if (kind == INPUT_RELEASE &&
+               (delivery->phase == PHASE_BLOCKED || delivery->phase == PHASE_FOLLOWING)) {
         enter(step, PHASE_READY, 0);
     } else if (kind == INPUT_NO_NEWS && delivery->phase == PHASE_POLLING) {
         plan_poll(step);

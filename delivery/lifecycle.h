@@ -11,9 +11,12 @@ enum input_kind {
     INPUT_REPORT,   /* a callback or a poll gave `outcome` for `attempt` */
     INPUT_NO_NEWS,  /* a poll for `attempt` gave nothing */
     INPUT_TIMER,    /* time has passed */
-    INPUT_RELEASE,  /* it is now first in its chain */
+    INPUT_RELEASE,  /* it is now first in its chain or its batch */
     INPUT_ABANDON,  /* fail it, if it is ready, without another attempt */
     INPUT_CANCEL,
+    INPUT_ENLIST,   /* if still at `version`, join `batch` (0 for none), and perhaps lead it */
+    INPUT_FOLLOW,   /* its batch's leader came to `outcome`, which makes `attempt` of its own */
+    INPUT_DISBAND,  /* its batch is to be broken up; nothing for the lifecycle */
     INPUT_COLLAPSE, /* a later event has taken its place as the summary of a storm */
     INPUT_REPLAY,   /* start again, at `priority`, in `chain`, after `delay_ms` */
 };
@@ -29,6 +32,10 @@ struct input {
     bool in_flight;   /* for a timer: a request is under way */
     bool throttled;   /* `delay_ms` replaces the backoff, rather than being its floor */
     int64_t delay_ms; /* for a failure or a poll: what Retry-After asked for */
+    bool split;       /* a failure is blamed on the payloads of its batch, which is halved */
+    bool leads;
+    int version;
+    int64_t batch;
     enum priority priority;
     int64_t chain;
 };

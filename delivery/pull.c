@@ -3,6 +3,7 @@
 #include "core/emit.h"
 #include "delivery/manage.h"
 #include "delivery/operation.h"
+#include "delivery/settle.h"
 #include "delivery/view.h"
 #include "subscriptions/format.h"
 
@@ -25,7 +26,7 @@ struct consumer {
 struct lease {
     struct operation operation;
     struct subscription *subscription;
-    GQueue tickets;
+    GPtrArray *tickets;
     int64_t lease_ms;
 };
 
@@ -124,8 +125,8 @@ static void lease_run(struct operation *operation)
     struct lease *lease = (struct lease *)operation;
     GString *out = answer_start(&operation->answer, 200);
     emit_list_open(out);
-    for (const GList *link = lease->tickets.head; link; link = link->next)
-        lease_one(lease, link->data, out);
+    for (guint i = 0; i < lease->tickets->len; i++)
+        lease_one(lease, lease->tickets->pdata[i], out);
     g_string_append(out, "]}");
 }
 
@@ -133,15 +134,7 @@ static void lease_done(struct operation *operation, bool committed)
 {
     struct lease *lease = (struct lease *)operation;
     subscription_unref(lease->subscription);
-    for (GList *link; (link = g_queue_pop_head_link(&lease->tickets)); g_list_free_1(link)) {
-        struct ticket *ticket = link->data;
-        struct change unchanged = {CHANGE_DELIVERY, .delivery = ticket->delivery};
-        lane_release(ticket);
-        struct lane *lane =
-            committed ? NULL : lane_find(operation->engine, unchanged.delivery.subscription);
-        if (lane)
-            lane_note(lane, &unchanged);
-    }
+    lane_release_all(lease->tickets, committed);
 }
 
 static void serve(struct consumer *consumer)
@@ -155,16 +148,21 @@ static void serve(struct consumer *consumer)
     lease->lease_ms =
         request->lease_ms ? request->lease_ms : lane->subscription->completion_timeout_ms;
 
+    lease->tickets = g_ptr_array_new();
     size_t bytes = 0;
-    for (struct ticket *ticket; lease->tickets.length < request->max && bytes < ANSWER_BYTES_MAX &&
+    for (struct ticket *ticket; lease->tickets->len < request->max && bytes < ANSWER_BYTES_MAX &&
                                 !lane_pace_wait_ms(lane) && (ticket = lane_next(lane));) {
-        if (ticket->poll_url) {
-            lane_abandon(ticket, NULL);
+        lane_take(ticket);
+        /* These are left from when the subscription had a URL. */
+        if (ticket->poll_url || ticket->delivery.batch) {
+            settle(
+                ticket,
+                (struct happening){.input.kind = ticket->poll_url ? INPUT_NO_NEWS : INPUT_DISBAND},
+                NULL);
             continue;
         }
-        lane_take(ticket);
-        g_queue_push_tail(&lease->tickets, ticket);
-        bytes += ticket->event->payload_size;
+        g_ptr_array_add(lease->tickets, ticket);
+        bytes += event_bytes(ticket->event);
         pace_spend(&lane->pace, lane->subscription->rate_limit, 1, clock_steady_us());
     }
     consumer_free(consumer);

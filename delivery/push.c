@@ -1,6 +1,7 @@
 #include "delivery/push.h"
 
 #include "delivery/admission.h"
+#include "delivery/gather.h"
 #include "delivery/manage.h"
 #include "delivery/response.h"
 #include "delivery/settle.h"
@@ -31,9 +32,11 @@ static void launch(struct ticket *ticket)
     *flight = (struct flight){
         .transfer = {subscription_ref(subscription), event_ref(ticket->event),
                      .attempt = ticket->delivery.attempts + !ticket->poll_url,
-                     .collapsed = ticket->delivery.collapsed, .express = lane->health.window.size >= EXPRESS_WINDOW, .halted = &lane->halted},
+                     .collapsed = ticket->delivery.collapsed,
+                     .express = lane->health.window.size >= EXPRESS_WINDOW,
+                     .halted = &lane->halted},
         .ticket = ticket,
-        .slots = 1 + (int)(ticket->event->payload_size / BYTES_PER_SLOT),
+        .slots = 1 + (int)(event_bytes(ticket->event) / BYTES_PER_SLOT),
         .cuts_at_start = lane->health.window.cuts,
         .probe = breaker_is_open(&lane->health.breaker),
     };
@@ -46,7 +49,7 @@ static void launch(struct ticket *ticket)
             settle(ticket, (struct happening){.input.kind = INPUT_NO_NEWS}, &flight->transfer);
             return;
         }
-    } else if (subscription->completion == COMPLETION_ASYNC) {
+    } else if (subscription->completion == COMPLETION_ASYNC && !ticket->delivery.batch) {
         GString *url = g_string_new(NULL);
         engine_completion_url(lane->engine, &ticket->delivery, flight->transfer.attempt, url);
         flight->transfer.completion_url = g_string_free(url, FALSE);
@@ -66,7 +69,8 @@ static void on_newest_taken(struct lane *lane, struct ticket *ticket)
         return;
     lane->busy++;
     bool expired = ticket->delivery.expires_ms && ticket->delivery.expires_ms <= clock_wall_ms();
-    if (lane->halted || expired || subscription_is_pull(lane->subscription))
+    if (lane->halted || expired || gather_is_needed(ticket) ||
+        subscription_is_pull(lane->subscription))
         settle(ticket, (struct happening){.input.kind = INPUT_NONE}, NULL);
     else
         launch(ticket);
@@ -100,6 +104,9 @@ static void size_backlog(struct lane *lane, unsigned concurrency, bool sweeping)
     /* Only a subscriber that answers is worth reading ahead for. */
     unsigned per_slot = lane->health.proven ? ROOM_PER_SLOT : 2;
     unsigned room = sweeping ? ROOM_MAX / 8 : MIN(concurrency * per_slot, ROOM_MAX);
+    const struct batching *batching = lane->subscription->batching;
+    if (batching && (lane->health.proven || !health_wait_ms(&lane->health, clock_steady_ms())))
+        room = MAX(2 * (unsigned)batching->max_events, 2 * ROOM_MAX);
     unsigned spare = concurrency - MIN(lane->flights.length, concurrency);
     lane_set_room(lane, room, MIN(spare, FLOOR_MAX));
 }
@@ -107,7 +114,7 @@ static void size_backlog(struct lane *lane, unsigned concurrency, bool sweeping)
 bool push_advance(struct lane *lane)
 {
     unsigned concurrency = health_concurrency(&lane->health, lane->subscription);
-    bool has_slot = lane->flights.length < concurrency && !lane->choosing_probe;
+    bool has_slot = lane->flights.length + lane->gatherings < concurrency && !lane->choosing_probe;
     struct ticket *ticket = lane_next(lane);
     int64_t live_ms = ticket ? time_to_live_ms(ticket) : NEVER;
     if (live_ms <= 0) {
@@ -124,6 +131,11 @@ bool push_advance(struct lane *lane)
         if (lane->seat.parked)
             lane_set_room(lane, 0, 0);
         return false;
+    }
+    if (may_go && ticket && gather_is_needed(ticket)) {
+        /* The room only grows here, so the ticket stays. */
+        size_backlog(lane, concurrency, false);
+        return gather(ticket);
     }
     if (may_go && ticket)
         start(ticket);

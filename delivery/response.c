@@ -27,9 +27,7 @@ static bool says(struct span value, const char *json)
 static struct happening interpret_poll(const struct transfer *transfer, struct span body)
 {
     struct happening no_news = {.input = {INPUT_NO_NEWS, .delay_ms = transfer->retry_after_ms}};
-    /* This is how a job's monitor says that the result is now somewhere else. */
-    if (transfer->status == 303)
-        return response_report(transfer->attempt, OUTCOME_COMPLETED, true, (struct span){0});
+
     if (!status_is_success(transfer->status))
         return no_news;
 
@@ -83,14 +81,17 @@ struct happening response_interpret(struct transfer *transfer)
      */
     struct span response =
         transfer->location && !deferred ? span_of_text(transfer->location) : body;
+    const GArray *members = transfer->event->members;
+    bool refused = members && batching_splits_on(transfer->subscription->batching, status);
     size_t kept = success ? RESULT_MAX : RESPONSE_MAX;
     return (struct happening){
         .input = {INPUT_RESPONSE, transfer->attempt,
                   deferred  ? OUTCOME_WORKING
                   : success ? OUTCOME_COMPLETED
                             : OUTCOME_FAILED,
-                  .no_retry = status == 410, .pollable = deferred && transfer->location,
-                  .delay_ms = transfer->retry_after_ms},
+                  .no_retry = status == 410 || (refused && members->len == 1),
+                  .split = members && members->len > 1 && (refused || transfer->unsendable),
+                  .pollable = deferred && transfer->location, .delay_ms = transfer->retry_after_ms},
         .remarks = {first_bytes(body, kept), transfer->cut || body.size > kept, transfer->error,
                     deferred ? transfer->location : NULL},
         .attempt = {transfer->subscription->id, transfer->attempt, transfer->started_ms,

@@ -95,8 +95,8 @@ void settle(struct ticket *ticket, struct happening happening, struct transfer *
     struct settlement settlement = {ticket, happening, transfer};
     g_array_append_val(settler->waiting, settlement);
     /* An outcome that nobody is waiting on can ride on the commit of the next publish. */
-    if (ticket->delivery.chained || g_hash_table_size(settler->engine->watchers) ||
-        settler->waiting->len >= LINGER_MAX)
+    if (ticket->delivery.chained || ticket->delivery.batch ||
+        g_hash_table_size(settler->engine->watchers) || settler->waiting->len >= LINGER_MAX)
         settler_flush(settler);
     else if (!settler->later.place)
         timer_after(settler->engine->loop, &settler->later, LINGER_MS);

@@ -88,7 +88,8 @@ static enum task_state advance_replay(struct journal *journal, struct task *task
 
 static enum task_state advance_drain(struct journal *journal, const struct task *task)
 {
-    /* Chains first and from their ends, so that nothing is released only to be cancelled. */
+    /* Batches and chains first and from their ends, so that nothing is released only to be
+     * cancelled. */
     for (enum queue queue = QUEUE_COUNT; queue-- > 0;) {
         struct place rows[SLICE_EVENTS];
         size_t count =
@@ -103,7 +104,7 @@ static enum task_state advance_drain(struct journal *journal, const struct task 
         if (count)
             return TASK_RUNNING;
     }
-    return TASK_COMPLETED;
+    return store_unpin(journal->store, task->subscription, 0) ? TASK_RUNNING : TASK_COMPLETED;
 }
 
 enum task_state slice_advance(struct journal *journal, struct task *task)

@@ -2,6 +2,7 @@
 
 #include "core/emit.h"
 #include "core/json.h"
+#include "subscriptions/batch.h"
 
 #include <string.h>
 
@@ -47,6 +48,8 @@ static void write_delivery(void *context, const struct delivery *delivery,
     emit_id(out, "subscription", ID_SUBSCRIPTION, delivery->subscription);
     emit_text(out, "state", state_names[state]);
     emit_integer(out, "attempts", delivery->attempts);
+    if (delivery->batch)
+        emit_id(out, "batch", ID_BATCH, delivery->batch);
     emit_time(out, "next_attempt_at",
               delivery->phase == PHASE_DELAYED ? delivery->due_ms
               : delivery->phase == PHASE_READY ? delivery->updated_ms

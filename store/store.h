@@ -89,7 +89,7 @@ size_t store_find_candidates(struct store *store, const struct search *search, i
 struct event_age {
     int64_t id;
     int64_t created_ms;
-    int64_t finished_ms; /* NEVER while a delivery is unfinished */
+    int64_t finished_ms; /* NEVER while a delivery is unfinished, or it is pinned */
 };
 size_t store_read_ages(struct store *store, int64_t first, struct event_age *ages, size_t limit);
 
@@ -146,6 +146,12 @@ struct storm {
 /* Fills in the storm that has this subscription and key, if there is one. */
 bool store_get_storm(struct store *store, struct storm *storm);
 void store_put_storm(struct store *store, const struct storm *storm);
+
+/* Keeps the event from being pruned. Returns the latest earlier one pinned under that key, or 0. */
+int64_t store_pin(struct store *store, int64_t subscription, int64_t key, int64_t event);
+
+/* Lets go of the event or, given 0, of some that the subscription has pinned. False if none. */
+bool store_unpin(struct store *store, int64_t subscription, int64_t event);
 
 /* Resources: small documents, which may hold secrets. These numbers are stored. */
 

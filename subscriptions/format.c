@@ -2,11 +2,13 @@
 
 #include "core/emit.h"
 #include "core/event_view.h"
+#include "core/json.h"
+#include "core/patch.h"
 #include "subscriptions/slack/slack.h"
 
 bool format_is_raw(const struct subscription *subscription)
 {
-    return subscription->format == FORMAT_RAW;
+    return subscription->format == FORMAT_RAW && !subscription->batching;
 }
 
 bool format_check(const struct subscription *subscription, struct problem *problem)
@@ -36,10 +38,45 @@ static void write_envelope(const struct event *event, int collapsed, GString *ou
     emit_close(out, '}');
 }
 
+static void write_head(GString *out, const char *name, const struct event *event)
+{
+    emit_open(out, name, '{');
+    view_event_head(out, event);
+    emit_close(out, '}');
+}
+
+static bool write_changes(const struct event *event, GString *out, struct problem *problem)
+{
+    struct span to = event_payload(event);
+    struct span from = event->previous ? event_payload(event->previous) : (struct span){0};
+    bool comparable = json_is_valid(from);
+    g_autoptr(GString) patch = g_string_new(NULL);
+    if (!comparable)
+        from = span_of_text("null");
+    if (!patch_append(patch, from, to))
+        return problem_set(problem, 422, "format",
+                           "the payload is not JSON, so it has no changes to show");
+
+    g_string_append_c(out, '{');
+    write_head(out, "event", event);
+    if (comparable)
+        write_head(out, "previous", event->previous);
+    else
+        emit_null(out, "previous");
+    emit_raw(out, "from", from.data, from.size);
+    emit_raw(out, "to", to.data, to.size);
+    emit_raw(out, "patch", patch->str, patch->len);
+    emit_close(out, '}');
+    return true;
+}
+
 bool format_render(const struct subscription *subscription, const struct event *event,
                    int collapsed, GString *out, struct problem *problem)
 {
-    if (subscription->format == FORMAT_ENVELOPE) {
+    if (subscription->format == FORMAT_CHANGES)
+        return write_changes(event, out, problem);
+    /* In a batch, even a raw payload needs its envelope. */
+    if (subscription->format == FORMAT_ENVELOPE || subscription->format == FORMAT_RAW) {
         write_envelope(event, collapsed, out);
         return true;
     }

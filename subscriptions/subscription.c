@@ -18,7 +18,7 @@ enum { TYPES_MAX = 256 };
 const char *const method_names[] = {"POST", "PUT", "PATCH", "DELETE", NULL};
 const char *const subscription_state_names[] = {"active", "paused", "disabled", NULL};
 static const char *const completion_names[] = {"sync", "async", NULL};
-static const char *const format_names[] = {"raw", "envelope", "template", "slack", NULL};
+static const char *const format_names[] = {"raw", "envelope", "template", "slack", "changes", NULL};
 static const char *const ordering_names[] = {"none", "key", "strict", NULL};
 
 static void types_clear(void *slot)
@@ -77,6 +77,7 @@ static const struct field subscription_fields[] = {
     {"filter", FIELD_CUSTOM, AT(filter), .custom = &filter_field},
     {"format", FIELD_CHOICE, AT(format), "raw", .choices = format_names},
     {"template", FIELD_CUSTOM, AT(template), .custom = &template_field},
+    {"batch", FIELD_CUSTOM, AT(batching), .custom = &batching_field},
     {"secret", FIELD_CUSTOM, AT(secret), .flags = FIELD_HIDDEN, .custom = &secret_field},
     {"retired_secrets", FIELD_CUSTOM, AT(retired_secrets), .flags = FIELD_HIDDEN | FIELD_KEPT,
      .custom = &retired_secrets_field},
@@ -162,7 +163,7 @@ static bool check_combination(const struct subscription *subscription, struct pr
     if (subscription->delete_after_idle_ms && !subscription_is_pull(subscription))
         return problem_set(problem, 422, "delete_after_idle",
                            "delete_after_idle is only for a subscription with no url.");
-    return format_check(subscription, problem);
+    return format_check(subscription, problem) && batching_check(subscription, problem);
 }
 
 /* A Slack webhook's URL is its only credential, and it takes about one message a second. */

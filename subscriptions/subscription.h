@@ -7,13 +7,14 @@
 #include "core/event.h"
 #include "core/units.h"
 #include "store/store.h"
+#include "subscriptions/batch.h"
 #include "subscriptions/secrets.h"
 #include "subscriptions/target.h"
 
 enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
 enum completion { COMPLETION_SYNC, COMPLETION_ASYNC };
 enum ordering { ORDERING_NONE, ORDERING_KEY, ORDERING_STRICT };
-enum format { FORMAT_RAW, FORMAT_ENVELOPE, FORMAT_TEMPLATE, FORMAT_SLACK };
+enum format { FORMAT_RAW, FORMAT_ENVELOPE, FORMAT_TEMPLATE, FORMAT_SLACK, FORMAT_CHANGES };
 enum subscription_state { SUBSCRIPTION_ACTIVE, SUBSCRIPTION_PAUSED, SUBSCRIPTION_DISABLED };
 
 extern const char *const method_names[];
@@ -38,6 +39,7 @@ struct subscription {
     char **types;
     struct filter *filter; /* NULL for none */
     enum format format;
+    struct batching *batching; /* or NULL */
     struct template *template; /* NULL for none */
     struct secret secret;
     GArray *retired_secrets;

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
 
 enum {
     HEAD_BYTES_MAX = 64 * 1024,
@@ -127,15 +128,43 @@ void exchange_close(struct exchange *exchange)
 bool exchange_render(struct exchange *exchange)
 {
     struct transfer *transfer = exchange->transfer;
-    if (transfer->poll_url || format_is_raw(transfer->subscription))
+    const struct subscription *subscription = transfer->subscription;
+    const struct event *event = transfer->event;
+    if (transfer->poll_url || (format_is_raw(subscription) && !event->members))
         return true;
     struct problem problem;
-    exchange->rendered = g_string_new(NULL);
-    transfer->unsendable = !format_render(transfer->subscription, transfer->event,
-                                          transfer->collapsed, exchange->rendered, &problem);
+    GString *out = exchange->rendered = g_string_sized_new(event_bytes(event) + KIB);
+    transfer->unsendable =
+        event->members ? !batch_render(subscription, event, out, &problem)
+                       : !format_render(subscription, event, transfer->collapsed, out, &problem);
     if (transfer->unsendable)
         transfer->error = g_strdup(problem.detail);
     return !transfer->unsendable;
+}
+
+/* Replaces the rendered body with its gzip. */
+static struct span compress_rendered(struct exchange *exchange)
+{
+    g_autoptr(GString) plain = exchange->rendered;
+    z_stream stream = {.next_in = (Bytef *)plain->str, .avail_in = (uInt)plain->len};
+    int code =
+        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
+    g_assert(code == Z_OK);
+    stream.avail_out = (uInt)deflateBound(&stream, plain->len);
+    exchange->rendered = g_string_sized_new(stream.avail_out);
+    stream.next_out = (Bytef *)exchange->rendered->str;
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return (struct span){exchange->rendered->str, stream.total_out};
+}
+
+static void set_url(CURL *handle, const struct transfer *transfer)
+{
+    const char *url = transfer->poll_url ? transfer->poll_url : transfer->subscription->target.url;
+    g_autoptr(GString) filled = transfer->event->members ? g_string_new(url) : NULL;
+    if (filled)
+        batch_fill_in_id(filled, transfer->event);
+    curl_easy_setopt(handle, CURLOPT_URL, filled ? filled->str : url);
 }
 
 void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
@@ -153,10 +182,13 @@ void exchange_prepare(struct exchange *exchange, const struct resolution *resolu
 
     /* The handle remembers, so each of these is set every time. */
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)MAX(timeout_ms, 1));
-    curl_easy_setopt(handle, CURLOPT_URL, poll ? transfer->poll_url : subscription->target.url);
+    set_url(handle, transfer);
     curl_easy_setopt(handle, CURLOPT_CONNECT_TO, exchange->route);
     curl_easy_setopt(handle, CURLOPT_RESOLVE, exchange->addresses);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, head_write(&exchange->head, transfer, body));
+    /* After signing: a receiver verifies what its server has decompressed. */
+    if (head_says_gzip(transfer))
+        body = compress_rendered(exchange);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body.data ? body.data : "");
     curl_easy_setopt(

@@ -16,11 +16,34 @@ static void add_signed_lines(GString *text, const struct transfer *transfer, str
 {
     int64_t now_ms = clock_wall_ms();
     char id[ID_TEXT_SIZE], timestamp[INTEGER_TEXT_SIZE];
-    add_line(text, "webhook-id: ", id_format(ID_EVENT, transfer->event->id, id));
+    add_line(text, "webhook-id: ",
+             id_format(transfer->event->members ? ID_BATCH : ID_EVENT, transfer->event->id, id));
     add_line(text, "webhook-timestamp: ", integer_format(now_ms / SECOND_MS, timestamp));
     g_string_append(text, "webhook-signature: ");
     signature_append(text, transfer->subscription, id, timestamp, body, now_ms);
     g_string_append_c(text, '\0');
+}
+
+bool head_says_gzip(const struct transfer *transfer)
+{
+    const struct batching *batching = transfer->subscription->batching;
+    return transfer->event->members && batching && batching->gzip;
+}
+
+static const char *content_type_of(const struct transfer *transfer)
+{
+    if (transfer->event->members)
+        return batching_content_type(transfer->subscription->batching);
+    return format_is_raw(transfer->subscription) ? transfer->event->content_type
+                                                 : "application/json";
+}
+
+static void add_custom_line(GString *text, const char *line, const struct event *event)
+{
+    g_autoptr(GString) filled = event->members ? g_string_new(line) : NULL;
+    if (filled)
+        batch_fill_in_id(filled, event);
+    add_line(text, filled ? filled->str : line, "");
 }
 
 static void add_lines(GString *text, const struct transfer *transfer, struct span body)
@@ -29,15 +52,19 @@ static void add_lines(GString *text, const struct transfer *transfer, struct spa
     const struct event *event = transfer->event;
     char number[INTEGER_TEXT_SIZE];
     if (!transfer->poll_url && !headers_find(subscription->headers, "content-type"))
-        add_line(text, "content-type: ",
-                 format_is_raw(subscription) ? event->content_type : "application/json");
+        add_line(text, "content-type: ", content_type_of(transfer));
     if (!headers_find(subscription->headers, "user-agent"))
         add_line(text, "user-agent: ", "Postern");
     add_signed_lines(text, transfer, body);
-    add_line(text, "postern-event-type: ", event->type);
+    if (event->members)
+        add_line(text, "postern-batch-size: ", integer_format(event->members->len, number));
+    else
+        add_line(text, "postern-event-type: ", event->type);
+    if (head_says_gzip(transfer))
+        add_line(text, "content-encoding: ", "gzip");
     add_line(text, "postern-attempt: ", integer_format(transfer->attempt, number));
     add_line(text, "postern-hops: ", integer_format(event->hops + 1, number));
-    if (transfer->collapsed)
+    if (transfer->collapsed && !event->members)
         add_line(text, "postern-collapsed: ", integer_format(transfer->collapsed, number));
     if (event->test)
         add_line(text, "postern-test: ", "true");
@@ -46,9 +73,9 @@ static void add_lines(GString *text, const struct transfer *transfer, struct spa
     if (subscription->target.authorization)
         add_line(text, subscription->target.authorization, "");
     for (char *const *custom = subscription->headers; custom && *custom; custom++)
-        add_line(text, *custom, "");
+        add_custom_line(text, *custom, event);
     /* For a body this large, libcurl would otherwise ask first and wait for the answer. */
-    if (body.size >= MIB)
+    if (body.size >= MIB / 2)
         add_line(text, "Expect:", "");
 }
 

@@ -13,4 +13,5 @@ struct head {
 
 /* The list is valid until the next call. */
 struct curl_slist *head_write(struct head *head, const struct transfer *transfer, struct span body);
+bool head_says_gzip(const struct transfer *transfer);
 void head_clear(struct head *head);

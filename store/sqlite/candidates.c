@@ -47,12 +47,12 @@ static size_t find_lost(const struct scan *scan, int64_t *ids)
     if (!scan->search->subscription)
         return SELECT_IDS(scan, ids,
                           "SELECT DISTINCT event FROM deliveries INDEXED BY deliveries_lost"
-                          " WHERE event BETWEEN ?1 AND ?2 AND phase >= 6 AND phase = ?4",
+                          " WHERE event BETWEEN ?1 AND ?2 AND phase >= 7 AND phase = ?4",
                           INT(phase));
     return SELECT_IDS(scan, ids,
                       "SELECT event FROM deliveries INDEXED BY deliveries_unusual"
                       " WHERE subscription = ?5 AND event BETWEEN ?1 AND ?2"
-                      " AND phase >= 6 AND phase = ?4",
+                      " AND phase >= 7 AND phase = ?4",
                       INT(phase), INT(scan->search->subscription));
 }
 

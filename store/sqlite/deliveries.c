@@ -1,4 +1,4 @@
-/* Deliveries, their attempts, and storms. */
+/* Deliveries, their attempts, storms and pins. */
 #include "store/sqlite/queues.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
@@ -6,10 +6,12 @@
     X(version, version)                                                                            \
     X(phase, phase)                                                                                \
     X(priority, priority)                                                                          \
-    X(attempts, attempts) X(attempts_before, attempts_before) X(polls, polls)                      \
-        X(started, started_ms) X(due, due_ms) X(deadline, deadline_ms) X(lease, lease_ms)          \
-            X(expires, expires_ms) X(escalate, escalate_ms) X(updated, updated_ms)                 \
-                X(collapsed, collapsed) X(chain, chain) X(chained, chained) X(unrouted, unrouted)
+    X(attempts, attempts)                                                                          \
+    X(attempts_before, attempts_before) X(polls, polls) X(started, started_ms) X(due, due_ms)      \
+        X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms)                         \
+            X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed)                \
+                X(previous, previous) X(batch, batch) X(chain, chain) X(chained, chained)          \
+                    X(unrouted, unrouted)
 
 #define AS_NAME(column, member) ", " #column
 #define AS_PARAMETER(column, member) ", ?"
@@ -19,7 +21,7 @@
     delivery.member = (__typeof__(delivery.member))sqlite3_column_int64(rows, next++);
 #define SELECT_DELIVERIES "SELECT event, subscription" STATE_COLUMNS(AS_NAME)
 
-enum { FIRST_REMARK_COLUMN = 19 };
+enum { FIRST_REMARK_COLUMN = 21 };
 
 static struct delivery delivery_from_row(sqlite3_stmt *rows)
 {
@@ -169,4 +171,24 @@ void store_put_storm(struct store *store, const struct storm *storm)
 {
     EXECUTE(store, "REPLACE INTO storms VALUES (?, ?, ?, ?, ?)", INT(storm->subscription),
             INT(storm->key), INT(storm->ends_ms), INT(storm->followers), INT(storm->event));
+}
+
+int64_t store_pin(struct store *store, int64_t subscription, int64_t key, int64_t event)
+{
+    EXECUTE(store, "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)", INT(event), INT(subscription),
+            INT(key));
+    return SCALAR(store,
+                  "SELECT max(event) FROM pins WHERE subscription = ? AND key = ? AND event < ?",
+                  INT(subscription), INT(key), INT(event));
+}
+
+bool store_unpin(struct store *store, int64_t subscription, int64_t event)
+{
+    return event
+               ? EXECUTE(store, "DELETE FROM pins WHERE event = ? AND subscription = ?", INT(event),
+                         INT(subscription))
+               : EXECUTE(store,
+                         "DELETE FROM pins WHERE (event, subscription) IN"
+                         " (SELECT event, subscription FROM pins WHERE subscription = ? LIMIT 256)",
+                         INT(subscription));
 }

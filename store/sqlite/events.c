@@ -116,6 +116,11 @@ void store_delete_events(struct store *store, int64_t first, int64_t last)
     resources_keep_last_id(store);
     /* Otherwise a late response could make a row for a delivery that is gone. */
     queues_write(store, last);
+    if (SCALAR(store, "SELECT 1 FROM pins LIMIT 1"))
+        EXECUTE(store,
+                "DELETE FROM pins WHERE event BETWEEN ?1 AND ?2 OR (event, subscription) IN"
+                " (SELECT previous, subscription FROM deliveries WHERE event BETWEEN ?1 AND ?2)",
+                INT(first), INT(last));
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
         EXECUTE(store, statements[i], INT(first), INT(last));
     terms_prune(store, first, last);
@@ -185,5 +190,12 @@ size_t store_read_ages(struct store *store, int64_t first, struct event_age *age
     size_t count = 0;
     while (count < limit && walk_next(&walk))
         ages[count++] = (struct event_age){walk.event.id, walk.event.created_ms, walk.finished_ms};
+    ROWS pins = QUERY(store, "SELECT event FROM pins WHERE event >= ? ORDER BY event", INT(first));
+    for (size_t i = 0; i < count && database_next(store, pins);) {
+        while (i < count && ages[i].id < sqlite3_column_int64(pins, 0))
+            i++;
+        if (i < count && ages[i].id == sqlite3_column_int64(pins, 0))
+            ages[i].finished_ms = NEVER;
+    }
     return count;
 }

@@ -87,8 +87,8 @@ void queues_tend(struct store *store)
 size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
                         bool backwards, struct place *places, size_t limit)
 {
-    /* A delivery in a chain has rows from the start. */
-    if (from.queue != QUEUE_CHAIN)
+    /* A delivery in a chain or a batch has changed, and so has its rows. */
+    if (from.queue < QUEUE_CHAIN)
         queues_write(store, INT64_MAX);
 #define SELECT_QUEUE "SELECT position, event FROM pending WHERE subscription = ? AND queue = ? "
     ROWS rows = QUERY(store,
@@ -125,7 +125,7 @@ struct tally store_count_deliveries(struct store *store, int64_t subscription)
     struct tally tally = {
         .failed = SCALAR(store,
                          "SELECT count(*) FROM deliveries INDEXED BY deliveries_unusual"
-                         " WHERE subscription = ? AND phase >= 6 AND phase = ?",
+                         " WHERE subscription = ? AND phase >= 7 AND phase = ?",
                          INT(subscription), INT(PHASE_FAILED)),
     };
     ROWS rows = QUERY(store,

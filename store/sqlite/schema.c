@@ -34,7 +34,7 @@ static const char *const migrations[] = {
                         "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
                         "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
 
-                        /* The queues: up to three rows for each unfinished delivery. One has its
+                        /* The queues: a few rows for each unfinished delivery. One has its
                            state. See queues.h. */
                         "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position "
                         "INTEGER, event INTEGER,"
@@ -48,17 +48,18 @@ static const char *const migrations[] = {
                         "INTEGER, started INTEGER,"
                         "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate "
                         "INTEGER,"
-                        "  updated INTEGER, collapsed INTEGER, chain INTEGER, chained INTEGER, "
+                        "  updated INTEGER, collapsed INTEGER, previous INTEGER, batch INTEGER,"
+                        "  chain INTEGER, chained INTEGER, "
                         "unrouted INTEGER,"
                         "  result_cut INTEGER, error TEXT, poll_url TEXT, result BLOB,"
                         "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
-                        /* Phases from 6 up are failed and cancelled, so a healthy delivery is in
+                        /* Phases from 7 up are failed and cancelled, so a healthy delivery is in
                                                neither index. */
                         "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= "
                         "6;"
                         "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, "
                         "phase, unrouted)"
-                        "  WHERE phase >= 6 OR unrouted;"
+                        "  WHERE phase >= 7 OR unrouted;"
 
                         "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number "
                         "INTEGER, started INTEGER,"
@@ -72,12 +73,20 @@ static const char *const migrations[] = {
                         "  event INTEGER, PRIMARY KEY (subscription, key)) WITHOUT ROWID;"
                         "CREATE INDEX storms_by_event ON storms (event);"
 
+                        /* Events kept past retention, so that the next one with their key can be
+                           compared to them. */
+                        "CREATE TABLE pins (event INTEGER, subscription INTEGER, key INTEGER,"
+                        "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
+                        "CREATE INDEX pins_by_key ON pins (subscription, key, event);"
+
                         /* The index of events; see terms.h. */
                         "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
                         "CREATE TABLE key_filters (segment INTEGER PRIMARY KEY, newest INTEGER, "
                         "bits BLOB);"
                         "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);",
 };
+
+G_STATIC_ASSERT(PHASE_FAILED == 7 && PHASE_CANCELLED == 8);
 
 enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
 

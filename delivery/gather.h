@@ -1,0 +1,14 @@
+/* Closing batches: a lane's waiting deliveries become one by count, by bytes or by time. Main
+ * thread. */
+#pragma once
+
+#include "delivery/lane.h"
+
+/* Whether this ticket has to be put in a batch before it can go. */
+bool gather_is_needed(const struct ticket *ticket);
+
+/*
+ * Starts a batch with the ticket whose turn it is, or returns false and has the lane woken when
+ * one is due. Once its members are on disk, the batch comes back to the backlog as one ticket.
+ */
+bool gather(struct ticket *first);
