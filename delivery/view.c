@@ -99,14 +99,15 @@ static size_t end_event(struct viewer *viewer, const struct event *event, int64_
     return unfinished;
 }
 
-void view_new_event(GString *out, const struct event *event, int64_t now_ms)
+void view_new_event(GString *out, const struct event *event, const struct journal *journal)
 {
     struct viewer viewer = begin_event(out, NULL, event);
-    for (size_t i = 0; i < event->route_count; i++) {
-        struct delivery delivery = delivery_initial(event, event->routes[i]);
-        write_delivery(&viewer, &delivery, &(struct remarks){0});
+    for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
+        const struct change *change = &g_array_index(journal->changes, struct change, i);
+        if (change->kind == CHANGE_DELIVERY && change->delivery.event == event->id)
+            write_delivery(&viewer, &change->delivery, &(struct remarks){0});
     }
-    end_event(&viewer, event, now_ms);
+    end_event(&viewer, event, journal->now_ms);
 }
 
 static size_t write_stored_event(struct viewer viewer, struct store *store,

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/event_view.h"
-#include "store/store.h"
+#include "delivery/journal.h"
 
-/* An event with the deliveries it was published with. */
-void view_new_event(GString *out, const struct event *event, int64_t now_ms);
+/* An event that this journal has just published. */
+void view_new_event(GString *out, const struct event *event, const struct journal *journal);
 
 /* An event with its deliveries as they stand. Returns how many of them are unfinished. */
 size_t view_stored_event(GString *out, const char *name, struct store *store,

@@ -52,8 +52,7 @@ static void single_done(struct operation *operation, bool committed G_GNUC_UNUSE
     if (operation->answer.problem.status || operation->answer.status)
         return;
     if (!single->wait_ms) {
-        view_new_event(answer_start(&operation->answer, 202), single->event,
-                       operation->journal.now_ms);
+        view_new_event(answer_start(&operation->answer, 202), single->event, &operation->journal);
         return;
     }
     operation->reply = NULL;

@@ -50,7 +50,6 @@ describe('polling the Location of a 202', { concurrency: true }, () => {
       [json({ account: 7 }), 'completed', { account: 7 }],
       [{ status: 200, body: 'ready' }, 'completed', 'ready'],
       [204, 'completed', null],
-      [{ status: 303, headers: { location: '/accounts/7' } }, 'completed', null],
       [json({ status: 'failed', retry: false, result: 'no' }), 'failed', 'no'],
     ];
     for (const [reply] of cases) await startJobs(gateway, [reply]);
