@@ -5,86 +5,67 @@
 #define APPLICATION_ID 0x5053544e
 
 /* Entry N takes format N to N + 1. A released entry never changes: add another. */
+/* clang-format off */
 static const char *const migrations[] = {
-    "PRAGMA application_id = " G_STRINGIFY(
-        APPLICATION_ID) ";"
+    "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
 
-                        /* `id_lead` is the furthest an event's id has run ahead of its time, in
-                           milliseconds. */
-                        "CREATE TABLE meta (last_id INTEGER NOT NULL, id_lead INTEGER NOT NULL,"
-                        "  term_seed INTEGER NOT NULL, written_through INTEGER NOT NULL,"
-                        "  pruned_through INTEGER NOT NULL);"
-                        "INSERT INTO meta VALUES (0, 0, random(), 1, 0);"
+    /* `id_lead` is the furthest an event's id has run ahead of its time, in milliseconds. */
+    "CREATE TABLE meta (last_id INTEGER NOT NULL, id_lead INTEGER NOT NULL,"
+    "  term_seed INTEGER NOT NULL, written_through INTEGER NOT NULL,"
+    "  pruned_through INTEGER NOT NULL);"
+    "INSERT INTO meta VALUES (0, 0, random(), 1, 0);"
 
-                        "CREATE TABLE resources (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, "
-                        "tenant TEXT NOT NULL,"
-                        "  name TEXT, sealed INTEGER NOT NULL, document BLOB NOT NULL);"
-                        "CREATE INDEX resources_by_kind ON resources (kind);"
-                        "CREATE INDEX resources_by_tenant ON resources (kind, tenant);"
-                        "CREATE UNIQUE INDEX resources_by_name ON resources (kind, name, tenant)"
-                        "  WHERE name IS NOT NULL;"
+    "CREATE TABLE resources (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, tenant TEXT NOT NULL,"
+    "  name TEXT, sealed INTEGER NOT NULL, document BLOB NOT NULL);"
+    "CREATE INDEX resources_by_kind ON resources (kind);"
+    "CREATE INDEX resources_by_tenant ON resources (kind, tenant);"
+    "CREATE UNIQUE INDEX resources_by_name ON resources (kind, name, tenant)"
+    "  WHERE name IS NOT NULL;"
 
-                        /* `routes` is the matched subscriptions, as little-endian 64-bit ids. */
-                        "CREATE TABLE events (id INTEGER PRIMARY KEY, created INTEGER, deliver "
-                        "INTEGER,"
-                        "  expires INTEGER, priority INTEGER, hops INTEGER, test INTEGER, erased "
-                        "INTEGER,"
-                        "  cancelled INTEGER, fingerprint INTEGER, tenant TEXT, type TEXT, key "
-                        "TEXT,"
-                        "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
-                        "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
+    /* `routes` is the matched subscriptions, as little-endian 64-bit ids. */
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, created INTEGER, deliver INTEGER,"
+    "  expires INTEGER, priority INTEGER, hops INTEGER, test INTEGER, erased INTEGER,"
+    "  cancelled INTEGER, fingerprint INTEGER, tenant TEXT, type TEXT, key TEXT,"
+    "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
+    "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
 
-                        /* The queues: a few rows for each unfinished delivery. One has its
-                           state. See queues.h. */
-                        "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position "
-                        "INTEGER, event INTEGER,"
-                        "  version INTEGER, state INTEGER,"
-                        "  PRIMARY KEY (subscription, queue, position, event)) WITHOUT ROWID;"
+    /* The queues: a few rows for each unfinished delivery. One has its state. See queues.h. */
+    "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position INTEGER, event INTEGER,"
+    "  version INTEGER, state INTEGER,"
+    "  PRIMARY KEY (subscription, queue, position, event)) WITHOUT ROWID;"
 
-                        /* A routed delivery has no row here until its first change. */
-                        "CREATE TABLE deliveries (event INTEGER, subscription INTEGER, version "
-                        "INTEGER, phase INTEGER,"
-                        "  priority INTEGER, attempts INTEGER, attempts_before INTEGER, polls "
-                        "INTEGER, started INTEGER,"
-                        "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate "
-                        "INTEGER,"
-                        "  updated INTEGER, collapsed INTEGER, previous INTEGER, batch INTEGER,"
-                        "  chain INTEGER, chained INTEGER, "
-                        "unrouted INTEGER,"
-                        "  result_cut INTEGER, error TEXT, poll_url TEXT, result BLOB,"
-                        "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
-                        /* Phases from 7 up are failed and cancelled, so a healthy delivery is in
-                                               neither index. */
-                        "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= "
-                        "6;"
-                        "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, "
-                        "phase, unrouted)"
-                        "  WHERE phase >= 7 OR unrouted;"
+    /* A routed delivery has no row here until its first change. */
+    "CREATE TABLE deliveries (event INTEGER, subscription INTEGER, version INTEGER, phase INTEGER,"
+    "  priority INTEGER, attempts INTEGER, attempts_before INTEGER, polls INTEGER, started INTEGER,"
+    "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate INTEGER,"
+    "  updated INTEGER, collapsed INTEGER, previous INTEGER, batch INTEGER, chain INTEGER,"
+    "  chained INTEGER, unrouted INTEGER, result_cut INTEGER, error TEXT, poll_url TEXT,"
+    "  result BLOB, PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
+    /* Phases from 7 up are failed and cancelled, so a healthy delivery is in neither index. */
+    "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= 7;"
+    "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, phase, unrouted)"
+    "  WHERE phase >= 7 OR unrouted;"
 
-                        "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number "
-                        "INTEGER, started INTEGER,"
-                        "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
-                        "  PRIMARY KEY (event, subscription, number)) WITHOUT ROWID;"
+    "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number INTEGER, started INTEGER,"
+    "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
+    "  PRIMARY KEY (event, subscription, number)) WITHOUT ROWID;"
 
-                        /* `event` is the last one seen in the window, and the row is pruned with
-                           it. */
-                        "CREATE TABLE storms (subscription INTEGER, key INTEGER, ends INTEGER, "
-                        "followers INTEGER,"
-                        "  event INTEGER, PRIMARY KEY (subscription, key)) WITHOUT ROWID;"
-                        "CREATE INDEX storms_by_event ON storms (event);"
+    /* `event` is the last one seen in the window, and the row is pruned with it. */
+    "CREATE TABLE storms (subscription INTEGER, key INTEGER, ends INTEGER, followers INTEGER,"
+    "  event INTEGER, PRIMARY KEY (subscription, key)) WITHOUT ROWID;"
+    "CREATE INDEX storms_by_event ON storms (event);"
 
-                        /* Events kept past retention, so that the next one with their key can be
-                           compared to them. */
-                        "CREATE TABLE pins (event INTEGER, subscription INTEGER, key INTEGER,"
-                        "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
-                        "CREATE INDEX pins_by_key ON pins (subscription, key, event);"
+    /* Events kept past retention, so that the next one with their key can be compared to them. */
+    "CREATE TABLE pins (event INTEGER, subscription INTEGER, key INTEGER,"
+    "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
+    "CREATE INDEX pins_by_key ON pins (subscription, key, event);"
 
-                        /* The index of events; see terms.h. */
-                        "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
-                        "CREATE TABLE key_filters (segment INTEGER PRIMARY KEY, newest INTEGER, "
-                        "bits BLOB);"
-                        "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);",
+    /* The index of events; see terms.h. */
+    "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
+    "CREATE TABLE key_filters (segment INTEGER PRIMARY KEY, newest INTEGER, bits BLOB);"
+    "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);",
 };
+/* clang-format on */
 
 G_STATIC_ASSERT(PHASE_FAILED == 7 && PHASE_CANCELLED == 8);
 
