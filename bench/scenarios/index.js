@@ -1,4 +1,5 @@
 import { backlog, isolation } from './bad-days.js';
+import { batch } from './batches.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { fanout, github, latency, throughput } from './peers.js';
 import { filters, template } from './reading.js';
@@ -24,6 +25,7 @@ export const scenarios = {
   sizes,
   filters,
   template,
+  batch,
   wait,
   pull,
   waiters,
