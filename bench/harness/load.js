@@ -12,6 +12,7 @@ import { usageOf } from './usage.js';
  * @property {number} [seconds]
  * @property {number} [events]
  * @property {number} [rate]
+ * @property {number} [batchEvents]
  * @property {number} [connections]
  * @property {number} [payloadBytes]
  * @property {string} [payloadFile]
@@ -33,8 +34,7 @@ const WARM_UP_SECONDS = 1;
  * @returns {Promise<{ figures: Figures, intervalRates: number[] }>}
  */
 export async function runLoad(gateway, load) {
-  const query = [`type=${LIVE_TYPE}`, load.query].filter(Boolean).join('&');
-  const flags = toFlags({ ...gateway.access, ...load, query });
+  const flags = toFlags({ ...gateway.access, ...load, type: LIVE_TYPE });
   const before = usageOf(gateway.children);
   const child = new Child(inRepository('build/bench/postern-load'), flags);
   child.process.stdout.removeAllListeners('data');

@@ -35,14 +35,14 @@ void ledger_note_progress(struct ledger *ledger)
     ledger->progressed_us = g_get_monotonic_time();
 }
 
-void ledger_note_acceptance(struct ledger *ledger, int status, int64_t sent_us)
+void ledger_note_acceptance(struct ledger *ledger, int status, int64_t events, int64_t sent_us)
 {
     ledger_note_progress(ledger);
 
     int64_t answer_us = ledger->progressed_us - sent_us;
     if (ledger->accepted == 0 || answer_us < ledger->fastest_answer_us)
         ledger->fastest_answer_us = answer_us;
-    ledger->accepted++;
+    ledger->accepted += events;
     ledger->answered_200 += status == 200;
 }
 

@@ -37,7 +37,7 @@ void ledger_start(struct ledger *ledger);
 int64_t ledger_due_us(const struct ledger *ledger, int64_t event);
 
 void ledger_note_progress(struct ledger *ledger);
-void ledger_note_acceptance(struct ledger *ledger, int status, int64_t sent_us);
+void ledger_note_acceptance(struct ledger *ledger, int status, int64_t events, int64_t sent_us);
 /* `event` is only read for an intact payload. */
 void ledger_note_arrival(struct ledger *ledger, enum payload_verdict verdict, int64_t event,
                          int64_t subscriber);

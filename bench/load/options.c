@@ -21,7 +21,11 @@ static const GOptionEntry ENTRIES[] = {
     {"token", 0, 0, G_OPTION_ARG_STRING, &parsed.token, "Bearer token", "TOKEN"},
     {"secret", 0, 0, G_OPTION_ARG_STRING, &parsed.secret,
      "Verify Standard Webhooks signatures with this secret", "whsec_..."},
-    {"query", 0, 0, G_OPTION_ARG_STRING, &parsed.query, "Query string of each publish", "TEXT"},
+    {"type", 0, 0, G_OPTION_ARG_STRING, &parsed.type, "Type of each event", "TYPE"},
+    {"query", 0, 0, G_OPTION_ARG_STRING, &parsed.query, "Further parameters of a single publish",
+     "TEXT"},
+    {"batch-events", 0, 0, G_OPTION_ARG_INT, &parsed.batch_events,
+     "Publish N events a request, and expect deliveries as NDJSON of envelopes", "N"},
     {"payload-bytes", 0, 0, G_OPTION_ARG_INT, &parsed.payload_bytes, "Size of each payload (1024)",
      "N"},
     {"payload-file", 0, 0, G_OPTION_ARG_FILENAME, &parsed.payload_file,
@@ -60,6 +64,9 @@ static void validate(const struct options *options)
 {
     const double day_seconds = 86400;
 
+    if (!options->type)
+        fatal("--type is required");
+    require_range("batch-events", options->batch_events, 0, UINT16_MAX);
     require_range("gateway-port", options->gateway_port, 1, UINT16_MAX);
     require_range("subscriber-port", options->subscriber_port, 1, UINT16_MAX);
     require_range("payload-bytes", options->payload_bytes, 64, 1 << 24);
@@ -93,6 +100,7 @@ void options_clear(struct options *options)
 {
     g_free(options->token);
     g_free(options->secret);
+    g_free(options->type);
     g_free(options->query);
     g_free(options->payload_file);
     g_free(options->pull_subscription);

@@ -8,10 +8,12 @@ struct options {
     int subscriber_port;
     char *token;
     char *secret;
+    char *type;
     char *query;
     char *payload_file;
     char *pull_subscription;
     int payload_bytes;
+    int batch_events;
     int connections;
     int consumers;
     int fanout;

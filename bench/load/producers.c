@@ -12,6 +12,7 @@ struct producer {
 struct producers {
     const struct run *run;
     char *target;
+    char *line_opening; /* what precedes each payload in a batch */
     struct producer *all;
     GQueue idle;
 };
@@ -19,8 +20,10 @@ struct producers {
 static void on_accepted(void *owner, int status, struct span body G_GNUC_UNUSED)
 {
     struct producer *producer = owner;
+    const struct run *run = producer->pool->run;
 
-    ledger_note_acceptance(producer->pool->run->ledger, status, producer->sent_us);
+    ledger_note_acceptance(run->ledger, status, MAX(run->options->batch_events, 1),
+                           producer->sent_us);
     g_queue_push_tail_link(&producer->pool->idle, &producer->idle_link);
 }
 
@@ -30,7 +33,9 @@ struct producers *producers_new(const struct run *run)
     struct producers *producers = g_new0(struct producers, 1);
 
     producers->run = run;
-    producers->target = g_strjoin("?", "/v1/events", options->query, NULL);
+    producers->target = g_strconcat("/v1/events?type=", options->type, options->query ? "&" : NULL,
+                                    options->query, NULL);
+    producers->line_opening = g_strdup_printf("{\"type\":\"%s\",\"payload\":", options->type);
     producers->all = g_new0(struct producer, options->connections);
     for (int i = 0; i < options->connections; i++) {
         struct producer *producer = &producers->all[i];
@@ -49,10 +54,11 @@ void producers_free(struct producers *producers)
         client_release(&producers->all[i].client);
     g_free(producers->all);
     g_free(producers->target);
+    g_free(producers->line_opening);
     g_free(producers);
 }
 
-static void publish_next(struct producer *producer)
+static void write_event(struct producer *producer)
 {
     const struct run *run = producer->pool->run;
     struct client *client = &producer->client;
@@ -66,8 +72,37 @@ static void publish_next(struct producer *producer)
     }
     payloads_append(run->payloads, event,
                     client_begin_body(client, payloads_size(run->payloads, event)));
+}
+
+static void write_batch(struct producer *producer)
+{
+    static const char line_ending[] = "}\n";
+    const struct run *run = producer->pool->run;
+    const char *line_opening = producer->pool->line_opening;
+    int64_t first = run->ledger->published;
+    size_t size = 0;
+
+    run->ledger->published += run->options->batch_events;
+    for (int64_t event = first; event < run->ledger->published; event++)
+        size += strlen(line_opening) + payloads_size(run->payloads, event) + strlen(line_ending);
+
+    client_begin(&producer->client, "/v1/events/batch");
+    GString *body = client_begin_body(&producer->client, size);
+    for (int64_t event = first; event < run->ledger->published; event++) {
+        g_string_append(body, line_opening);
+        payloads_append(run->payloads, event, body);
+        g_string_append(body, line_ending);
+    }
+}
+
+static void publish_next(struct producer *producer)
+{
+    if (producer->pool->run->options->batch_events)
+        write_batch(producer);
+    else
+        write_event(producer);
     producer->sent_us = g_get_monotonic_time();
-    client_send(client);
+    client_send(&producer->client);
 }
 
 bool producers_are_done(const struct producers *producers)

@@ -18,20 +18,40 @@ struct caller {
     struct connection connection;
 };
 
+/* `bytes` must be a payload and then exactly `ending`. */
+static void check_payload(const struct run *run, struct span bytes, const char *ending,
+                          int64_t subscriber)
+{
+    int64_t event = 0;
+    enum payload_verdict verdict = payloads_check(run->payloads, &bytes, &event);
+
+    if (verdict == PAYLOAD_INTACT &&
+        !(bytes.size == strlen(ending) && span_starts_with(bytes, span_of(ending))))
+        verdict = PAYLOAD_CORRUPT;
+    ledger_note_arrival(run->ledger, verdict, event, subscriber);
+}
+
+static void check_rows(const struct run *run, struct span rows, int64_t subscriber)
+{
+    for (struct span row; (row = span_cut(&rows, "\n")).data;) {
+        span_cut(&row, "\"payload\":");
+        check_payload(run, row, "}", subscriber);
+    }
+    run->ledger->corrupt += rows.size > 0;
+}
+
 static void check_delivery(const struct subscriber *subscriber, const struct message *request)
 {
-    struct ledger *ledger = subscriber->run->ledger;
-    struct span body = request->body;
+    const struct run *run = subscriber->run;
     struct span path = request->subject;
-    int64_t event = 0;
-    enum payload_verdict verdict = payloads_check(subscriber->run->payloads, &body, &event);
 
-    if (verdict == PAYLOAD_INTACT && body.size > 0)
-        verdict = PAYLOAD_CORRUPT;
     span_cut(&path, "/");
-    ledger_note_arrival(ledger, verdict, event, span_number(path));
+    if (run->options->batch_events)
+        check_rows(run, request->body, span_number(path));
+    else
+        check_payload(run, request->body, "", span_number(path));
     if (subscriber->verifier && !verifier_accepts(subscriber->verifier, request))
-        ledger->bad_signatures++;
+        run->ledger->bad_signatures++;
 }
 
 static void on_request(void *owner, const struct message *request)
