@@ -7,7 +7,7 @@
 
 enum {
     FORGET_EVERY_MS = 60 * 1000,
-    LAG_MS = 40,    /* how long one sign of lag counts */
+    LAG_MS = 100,    /* how long one sign of lag counts */
     HOLD_MS = 5000, /* how long an event waits to be let in */
 };
 
@@ -159,7 +159,7 @@ static void release_held(struct chore *chore)
         g_free(queue_pop(&admission->held));
     }
     if (admission->held.head && !admission->recheck.place)
-        timer_after(admission->engine->loop, &admission->recheck, LAG_MS / 4);
+        timer_after(admission->engine->loop, &admission->recheck, LAG_MS / 10);
 }
 
 static void on_recheck(struct timer *timer)
@@ -185,11 +185,11 @@ void admission_submit(struct admission *admission, struct operation *operation,
     }
 }
 
-void admission_note_lag(struct admission *admission, const char *tenant)
+void admission_note_lag(struct admission *admission, const char *tenant, unsigned deliveries)
 {
     struct quota *quota = g_hash_table_lookup(admission->quotas, tenant);
     (quota ? quota : quota_add(admission, tenant))->lagging_until_ms = clock_steady_ms() + LAG_MS;
-    admission->credit = MIN(admission->credit + CREDIT_PER_DELIVERY, CREDIT_MAX);
+    admission->credit = MIN(admission->credit, CREDIT_MAX) + CREDIT_PER_DELIVERY * deliveries;
     /* In bunches, so that the commits stay large. */
     if (admission->held.head && admission->credit >= CREDIT_MAX / 2)
         chore_queue(admission->engine->loop, &admission->release);

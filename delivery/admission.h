@@ -20,10 +20,10 @@ void admission_submit(struct admission *admission, struct operation *operation,
                       struct event *const *events, size_t count);
 
 /*
- * Called for each delivery sent while the gateway's own speed keeps a lane of this tenant behind.
+ * Called for deliveries sent while the gateway's own speed keeps a lane of this tenant behind.
  * The tenant's new events are then let in a little more slowly than that.
  */
-void admission_note_lag(struct admission *admission, const char *tenant);
+void admission_note_lag(struct admission *admission, const char *tenant, unsigned deliveries);
 
 /* Says how many deliveries an operation's new events have caused. */
 void admission_note_routes(struct admission *admission, const struct journal *journal);

@@ -1,7 +1,5 @@
 #include "delivery/batches.h"
 
-#include "delivery/cargo.h"
-
 /* Of a response, each follower's attempt keeps only this much. */
 enum { SHARED_RESPONSE_MAX = 256 };
 
@@ -38,7 +36,7 @@ static void share_outcome(struct journal *journal, const struct happening *happe
     enum outcome outcome = leader->phase == PHASE_COMPLETED ? OUTCOME_COMPLETED
                            : leader->phase == PHASE_FAILED  ? OUTCOME_FAILED
                                                             : OUTCOME_NONE;
-    g_autoptr(GArray) members = cargo_batch(journal->store, leader);
+    g_autoptr(GArray) members = store_read_batch(journal->store, leader);
     for (guint i = 0; i < members->len; i++) {
         const struct delivery *member = &g_array_index(members, struct delivery, i);
         if (member->phase != PHASE_FOLLOWING)
@@ -58,7 +56,7 @@ static void share_outcome(struct journal *journal, const struct happening *happe
 
 static void halve(struct journal *journal, const struct delivery *leader)
 {
-    g_autoptr(GArray) array = cargo_batch(journal->store, leader);
+    g_autoptr(GArray) array = store_read_batch(journal->store, leader);
     const struct delivery *members = (const struct delivery *)array->data;
     size_t half = array->len / 2;
     batch_form(journal, members, NULL, half);
@@ -67,7 +65,7 @@ static void halve(struct journal *journal, const struct delivery *leader)
 
 static void disband(struct journal *journal, const struct delivery *leader)
 {
-    g_autoptr(GArray) members = cargo_batch(journal->store, leader);
+    g_autoptr(GArray) members = store_read_batch(journal->store, leader);
     for (guint i = 0; i < members->len; i++) {
         const struct delivery *member = &g_array_index(members, struct delivery, i);
         struct happening leave = happening_to(

@@ -8,6 +8,3 @@
  * the leader of a batch, the batch. Returns a new reference, or NULL.
  */
 struct event *cargo_load(struct store *store, const struct delivery *delivery);
-
-/* The deliveries in the same batch as this one, leader first, in an array that the caller frees. */
-GArray *cargo_batch(struct store *store, const struct delivery *member);

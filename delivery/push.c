@@ -175,6 +175,17 @@ static void observe(struct lane *lane, const struct flight *flight, const char *
                          event_is_own(transfer->event) && !transfer->event->test);
 }
 
+/* Whether the lane is behind because of this gateway, rather than because of its subscriber. */
+static bool lags_by_own_speed(const struct lane *lane, const struct transfer *transfer)
+{
+    const struct backlog *backlog = &lane->backlog;
+    if (!backlog_is_behind(backlog))
+        return transfer->strained && !lane->subscription->batching && backlog_count(backlog) > LAG_TICKETS;
+    bool waits_for_writer = lane->gatherings || (backlog_is_reading(backlog) && !backlog_count(backlog));
+    bool has_slots = 2 * (lane->flights.length + 1) <= health_concurrency(&lane->health, lane->subscription);
+    return transfer->strained || (waits_for_writer && has_slots);
+}
+
 void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
 {
     struct flight *flight = (struct flight *)transfer;
@@ -196,9 +207,9 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
         happening.input.throttled = true;
         happening.input.delay_ms = MAX(health_wait_ms(&lane->health, clock_steady_ms()), 1);
     }
-    if (transfer->strained &&
-        (backlog_is_behind(&lane->backlog) || backlog_count(&lane->backlog) > LAG_TICKETS))
-        admission_note_lag(lane->engine->admission, lane->subscription->tenant);
+    if (lags_by_own_speed(lane, transfer))
+        admission_note_lag(lane->engine->admission, lane->subscription->tenant,
+                           transfer->event->members ? transfer->event->members->len : 1);
     settle(flight->ticket, happening, transfer);
 }
 

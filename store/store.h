@@ -126,6 +126,9 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
 size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
                         bool backwards, struct place *places, size_t limit);
 
+/* The unfinished deliveries in the same batch as this one, oldest first. The caller frees it. */
+GArray *store_read_batch(struct store *store, const struct delivery *member);
+
 struct tally {
     int64_t pending;
     int64_t awaiting;

@@ -60,6 +60,21 @@ bool store_get_delivery(struct store *store, int64_t event_id, int64_t subscript
     return true;
 }
 
+GArray *store_read_batch(struct store *store, const struct delivery *member)
+{
+    GArray *deliveries = g_array_new(FALSE, FALSE, sizeof *member);
+    ROWS rows = QUERY(store,
+                      SELECT_DELIVERIES " FROM (SELECT event, subscription FROM pending"
+                      " WHERE subscription = ? AND queue = ? AND position = ?)"
+                      " CROSS JOIN deliveries USING (event, subscription) ORDER BY event",
+                      INT(member->subscription), INT(QUEUE_BATCH), INT(member->batch));
+    while (database_next(store, rows)) {
+        struct delivery delivery = delivery_from_row(rows);
+        g_array_append_val(deliveries, delivery);
+    }
+    return deliveries;
+}
+
 void store_visit_deliveries(struct store *store, const struct event *event, int64_t subscription,
                             delivery_visitor *visit, void *context)
 {
