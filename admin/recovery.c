@@ -3,6 +3,7 @@
 #include "admin/call.h"
 #include "core/emit.h"
 #include "core/json.h"
+#include "delivery/lane.h"
 #include "delivery/view.h"
 #include "store/search.h"
 
@@ -131,9 +132,15 @@ static void erase_after(struct operation *operation)
                      "now. Repeat this request to finish erasing it.");
 }
 
+static void erase_done(struct operation *operation, bool committed G_GNUC_UNUSED)
+{
+    lanes_forget_comparisons(operation->engine);
+}
+
 static void erase_payload(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, erase_after);
+    static const struct operation_kind kind =
+        CALL_KIND(ON_WRITER, erase_run, erase_after, erase_done);
     call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
 }
 

@@ -79,8 +79,14 @@ static void change_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
-    if (subscription && merge(call, subscription, call->document) && save(operation, subscription))
-        write_subscription(answer_start(&operation->answer, 200), subscription, false);
+    bool had_pins = subscription && subscription->format == FORMAT_CHANGES;
+    if (!subscription || !merge(call, subscription, call->document) ||
+        !save(operation, subscription))
+        return;
+    if (had_pins && subscription->format != FORMAT_CHANGES)
+        task_begin(&operation->journal,
+                   &(struct task){.kind = TASK_DRAIN, .subscription = subscription->id});
+    write_subscription(answer_start(&operation->answer, 200), subscription, false);
 }
 
 static void change(struct request *request, void *engine)

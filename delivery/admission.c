@@ -7,7 +7,7 @@
 
 enum {
     FORGET_EVERY_MS = 60 * 1000,
-    LAG_MS = 100,    /* how long one sign of lag counts */
+    LAG_MS = 100,   /* how long one sign of lag counts */
     HOLD_MS = 5000, /* how long an event waits to be let in */
 };
 

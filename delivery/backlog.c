@@ -83,6 +83,14 @@ void ticket_free(struct ticket *ticket)
     ticket_discard(ticket);
 }
 
+struct delivery *tickets_deliveries(const GPtrArray *tickets)
+{
+    struct delivery *deliveries = g_new(struct delivery, tickets->len);
+    for (guint i = 0; i < tickets->len; i++)
+        deliveries[i] = ((const struct ticket *)tickets->pdata[i])->delivery;
+    return deliveries;
+}
+
 /* Fails, discarding the ticket, if its delivery has one already. */
 static bool adopt(struct lane *lane, struct ticket *ticket)
 {

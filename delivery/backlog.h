@@ -18,7 +18,9 @@ struct ticket {
     struct event *event; /* with its payload */
     char *poll_url;
     struct lane *lane;
-    GList link; /* in its queue, while waiting */
+    int64_t batch;      /* if it stands for a batch on its first attempt, that batch */
+    GPtrArray *company; /* and then the tickets of all its members, this one first */
+    GList link;         /* in its queue, while waiting */
 };
 
 struct backlog_queue {
@@ -62,6 +64,9 @@ bool backlog_is_behind(const struct backlog *backlog);
 
 /* Calls back with the newest ticket of `oldest`'s queue, already taken, or with NULL. */
 void backlog_take_newest(struct ticket *oldest, void (*taken)(struct lane *, struct ticket *));
+
+/* The tickets' deliveries, in an array that the caller frees. */
+struct delivery *tickets_deliveries(const GPtrArray *tickets);
 
 /* Ends a busy ticket. What is left of its delivery must then be noted again. */
 void ticket_free(struct ticket *ticket);

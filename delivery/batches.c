@@ -1,33 +1,85 @@
 #include "delivery/batches.h"
 
-/* Of a response, each follower's attempt keeps only this much. */
-enum { SHARED_RESPONSE_MAX = 256 };
-
 static struct happening happening_to(const struct delivery *known, struct input input)
 {
     return (struct happening){known->event, known->subscription, known, .input = input};
 }
 
-void batch_form(struct journal *journal, const struct delivery *deliveries,
-                struct event *const *events, size_t count)
+/* Enlists those of the deliveries that are unfinished, and returns the leader. Its event is 0 if
+ * none. */
+static struct delivery enlist(struct journal *journal, int64_t batch,
+                              const struct delivery *members, size_t count)
 {
-    int64_t id = store_new_id(journal->store);
-    g_autoptr(event_t) cargo = event_new_batch(id);
     struct delivery leader = {0};
     for (size_t i = 0; i < count; i++) {
-        struct happening enlist = happening_to(
-            &deliveries[i], (struct input){INPUT_ENLIST, .batch = id, .leads = !leader.event,
-                                           .version = deliveries[i].version});
+        struct happening join =
+            happening_to(&members[i], (struct input){INPUT_ENLIST, .batch = batch,
+                                                     .leads = !leader.event || !batch});
         struct delivery after;
-        if (journal_apply(journal, &enlist, &after) != VERDICT_CHANGED)
-            continue;
-        if (!leader.event)
+        if (journal_apply(journal, &join, &after) == VERDICT_CHANGED && !leader.event)
             leader = after;
-        if (events)
-            event_add_member(cargo, events[i], after.collapsed);
     }
+    return leader;
+}
+
+/* The response is kept only once: it is the same for all, and may quote any of them. */
+static struct happening shared_with(const struct happening *happening,
+                                    const struct delivery *member, struct input input)
+{
+    struct happening shared = happening_to(member, input);
+    shared.remarks.error = happening->remarks.error;
+    shared.attempt = happening->attempt;
+    shared.attempt.number = input.attempt;
+    shared.attempt.response = (struct span){0};
+    return shared;
+}
+
+int64_t batch_open(struct store *store, const struct delivery *members, size_t count)
+{
+    g_autofree int64_t *events = g_new(int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        events[i] = members[i].event;
+    struct manifest manifest = {store_new_id(store), members->subscription, events, count};
+    store_put_manifest(store, &manifest);
+    return manifest.batch;
+}
+
+void batch_settle(struct journal *journal, int64_t batch, const struct delivery *members,
+                  size_t count, const struct happening *happening)
+{
+    store_delete_manifest(journal->store, batch);
+    bool completed = happening->input.outcome == OUTCOME_COMPLETED;
+    struct delivery leader = completed ? members[0] : enlist(journal, batch, members, count);
+    struct happening first = *happening;
+    first.event = leader.event;
+    first.subscription = leader.subscription;
+    first.known = &leader;
+    first.input.attempt = first.attempt.number = leader.attempts + 1;
+    first.input.batch = batch;
     if (leader.event)
-        journal_note_delivery(journal, &leader, false, events ? cargo : NULL);
+        journal_apply(journal, &first, NULL);
+
+    for (size_t i = 1; completed && i < count; i++) {
+        first.input.attempt = members[i].attempts + 1;
+        struct happening rest = shared_with(happening, &members[i], first.input);
+        journal_apply(journal, &rest, NULL);
+    }
+}
+
+void batches_recover(struct store *store, struct registry *registry)
+{
+    for (struct manifest manifest; store_first_manifest(store, &manifest);
+         g_free(manifest.events)) {
+        g_autofree struct delivery *members = g_new(struct delivery, manifest.count);
+        size_t count = 0;
+        for (size_t i = 0; i < manifest.count; i++)
+            count += store_get_delivery(store, manifest.events[i], manifest.subscription,
+                                        &members[count]);
+        struct journal journal = {store, registry, .now_ms = clock_wall_ms()};
+        enlist(&journal, manifest.batch, members, count);
+        journal_clear(&journal);
+        store_delete_manifest(store, manifest.batch);
+    }
 }
 
 static void share_outcome(struct journal *journal, const struct happening *happening,
@@ -42,14 +94,8 @@ static void share_outcome(struct journal *journal, const struct happening *happe
         if (member->phase != PHASE_FOLLOWING)
             continue;
         int attempt = member->attempts + (happening->input.kind == INPUT_RESPONSE);
-        struct happening follow =
-            happening_to(member, (struct input){INPUT_FOLLOW, attempt, .outcome = outcome});
-        follow.remarks.error = happening->remarks.error;
-        follow.attempt = happening->attempt;
-        follow.attempt.number = attempt;
-        follow.attempt.response.size = MIN(follow.attempt.response.size, SHARED_RESPONSE_MAX);
-        if (outcome == OUTCOME_COMPLETED)
-            follow.attempt.response = (struct span){0};
+        struct happening follow = shared_with(
+            happening, member, (struct input){INPUT_FOLLOW, attempt, .outcome = outcome});
         journal_apply(journal, &follow, NULL);
     }
 }
@@ -59,19 +105,14 @@ static void halve(struct journal *journal, const struct delivery *leader)
     g_autoptr(GArray) array = store_read_batch(journal->store, leader);
     const struct delivery *members = (const struct delivery *)array->data;
     size_t half = array->len / 2;
-    batch_form(journal, members, NULL, half);
-    batch_form(journal, members + half, NULL, array->len - half);
+    enlist(journal, store_new_id(journal->store), members, half);
+    enlist(journal, store_new_id(journal->store), members + half, array->len - half);
 }
 
 static void disband(struct journal *journal, const struct delivery *leader)
 {
     g_autoptr(GArray) members = store_read_batch(journal->store, leader);
-    for (guint i = 0; i < members->len; i++) {
-        const struct delivery *member = &g_array_index(members, struct delivery, i);
-        struct happening leave = happening_to(
-            member, (struct input){INPUT_ENLIST, .leads = true, .version = member->version});
-        journal_apply(journal, &leave, NULL);
-    }
+    enlist(journal, 0, (const struct delivery *)members->data, members->len);
 }
 
 /* The batch goes on under its id. A lane that holds it in memory must read it again. */
@@ -97,14 +138,14 @@ void batch_follow(struct journal *journal, const struct happening *happening,
 {
     enum input_kind kind = happening->input.kind;
     bool leads = before->phase != PHASE_FOLLOWING;
-    if (kind == INPUT_CANCEL) {
-        close_ranks(journal, before);
-    } else if (kind == INPUT_DISBAND) {
+    if (kind == INPUT_DISBAND) {
         disband(journal, before);
-    } else if (leads && (kind == INPUT_RESPONSE || kind == INPUT_ABANDON) &&
-               after->version != before->version) {
-        share_outcome(journal, happening, after);
+    } else if (leads && (kind == INPUT_RESPONSE || kind == INPUT_ABANDON)) {
+        if (after->version != before->version)
+            share_outcome(journal, happening, after);
         if (happening->input.split && !delivery_is_final(after))
             halve(journal, after);
+    } else if (delivery_is_final(after) && kind != INPUT_FOLLOW) {
+        close_ranks(journal, before);
     }
 }

@@ -1,19 +1,25 @@
 /*
- * The life of a batch, on the writer's thread. Its members are ordinary deliveries that carry its
- * id. The oldest leads: it waits in the queues and is retried like any other, and the rest follow
- * whatever becomes of it.
+ * The life of a batch, on the writer's thread.
+ *
+ * Before its first attempt only its manifest is written, and its lane holds the members. If that
+ * attempt succeeds, as nearly all do, they complete like any other deliveries. Otherwise, or after
+ * a crash, they are enlisted: each gets the batch's id, and the oldest leads. The leader waits in
+ * the queues and is retried like any delivery, and the rest follow whatever becomes of it.
  */
 #pragma once
 
 #include "delivery/journal.h"
 
-/*
- * Makes a batch of those of the deliveries, in event order, that are still as given. `events`, if
- * not NULL, holds their cargo.
- */
-void batch_form(struct journal *journal, const struct delivery *deliveries,
-                struct event *const *events, size_t count);
+/* Writes the manifest of these deliveries, which are in event order, and returns the batch's id. */
+int64_t batch_open(struct store *store, const struct delivery *members, size_t count);
 
-/* Passes on to the rest of its batch what happened to a delivery that was in one. */
+/* Records how the first attempt went. `happening` is as for a single delivery. */
+void batch_settle(struct journal *journal, int64_t batch, const struct delivery *members,
+                  size_t count, const struct happening *happening);
+
+/* At start, before lanes look at their queues: enlists the batches that have only a manifest. */
+void batches_recover(struct store *store, struct registry *registry);
+
+/* Passes on to the rest of its batch what happened to an enlisted delivery. */
 void batch_follow(struct journal *journal, const struct happening *happening,
                   const struct delivery *before, const struct delivery *after);

@@ -1,6 +1,7 @@
 #include "delivery/engine.h"
 
 #include "delivery/admission.h"
+#include "delivery/batches.h"
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
 #include "delivery/origins/origin.h"
@@ -51,6 +52,7 @@ static bool load(struct engine *engine, struct store *store, struct problem *pro
     struct loader loader = {engine, store, false};
     store_begin(store);
     load_receipt_key(engine, store);
+    batches_recover(store, engine->registry);
     store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
                           &loader);
     loader.damaged |= !origins_load(engine, store);

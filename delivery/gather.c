@@ -7,6 +7,8 @@ struct gathering {
     struct operation operation;
     struct lane *lane; /* which its busy tickets keep alive */
     GPtrArray *tickets;
+    int64_t batch;
+    void (*closed)(struct ticket *batch);
 };
 
 bool gather_is_needed(const struct ticket *ticket)
@@ -22,24 +24,32 @@ static gint compare_tickets(gconstpointer a, gconstpointer b)
 
 static void gathering_run(struct operation *operation)
 {
-    GPtrArray *tickets = ((struct gathering *)operation)->tickets;
-    g_ptr_array_sort(tickets, compare_tickets);
-    g_autofree struct delivery *deliveries = g_new(struct delivery, tickets->len);
-    g_autofree struct event **events = g_new(struct event *, tickets->len);
-    for (guint i = 0; i < tickets->len; i++) {
-        const struct ticket *ticket = tickets->pdata[i];
-        deliveries[i] = ticket->delivery;
-        events[i] = ticket->event;
-    }
-    batch_form(&operation->journal, deliveries, events, tickets->len);
+    struct gathering *gathering = (struct gathering *)operation;
+    g_autofree struct delivery *members = tickets_deliveries(gathering->tickets);
+    gathering->batch = batch_open(operation->journal.store, members, gathering->tickets->len);
 }
 
 static void gathering_done(struct operation *operation, bool committed)
 {
     struct gathering *gathering = (struct gathering *)operation;
+    GPtrArray *tickets = gathering->tickets;
     gathering->lane->gatherings--;
     lane_wake_after(gathering->lane, committed ? 0 : SECOND_MS);
-    lane_release_all(gathering->tickets, committed);
+    if (!committed) {
+        lane_release_all(tickets, false);
+        return;
+    }
+    struct event *cargo = event_new_batch(gathering->batch);
+    for (guint i = 0; i < tickets->len; i++) {
+        struct ticket *member = tickets->pdata[i];
+        event_add_member(cargo, member->event, member->delivery.collapsed);
+        g_clear_pointer(&member->event, event_unref);
+    }
+    struct ticket *first = tickets->pdata[0];
+    first->event = cargo;
+    first->batch = gathering->batch;
+    first->company = tickets;
+    gathering->closed(first);
 }
 
 static int64_t wait_left_ms(const struct ticket *first)
@@ -58,7 +68,7 @@ static int64_t wait_left_ms(const struct ticket *first)
     return waited_ms < 0 ? 0 : batching->max_wait_ms - waited_ms;
 }
 
-bool gather(struct ticket *first)
+bool gather(struct ticket *first, void (*closed)(struct ticket *batch))
 {
     static const struct operation_kind kind = {sizeof(struct gathering), ON_WRITER, gathering_run,
                                                .done = gathering_done};
@@ -73,6 +83,7 @@ bool gather(struct ticket *first)
 
     struct gathering *gathering = operation_new(lane->engine, &kind, NULL, NULL);
     gathering->lane = lane;
+    gathering->closed = closed;
     gathering->tickets = g_ptr_array_new();
     size_t bytes = 0;
     for (struct ticket *ticket = first;
@@ -84,6 +95,7 @@ bool gather(struct ticket *first)
         lane_take(ticket);
         g_ptr_array_add(gathering->tickets, ticket);
     }
+    g_ptr_array_sort(gathering->tickets, compare_tickets);
     lane->gatherings++;
     operation_submit(&gathering->operation);
     return true;

@@ -9,6 +9,6 @@ bool gather_is_needed(const struct ticket *ticket);
 
 /*
  * Starts a batch with the ticket whose turn it is, or returns false and has the lane woken when
- * one is due. Once its members are on disk, the batch comes back to the backlog as one ticket.
+ * one is due. Once its manifest is on disk, `closed` gets one busy ticket for all of it.
  */
-bool gather(struct ticket *first);
+bool gather(struct ticket *first, void (*closed)(struct ticket *batch));

@@ -63,11 +63,11 @@ static void join_chain(struct journal *journal, struct delivery *delivery)
         lifecycle_join(delivery, chain_head(journal, delivery));
 }
 
-void journal_note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
-                           struct event *at_hand)
+static void note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
+                          struct event *at_hand)
 {
     struct change change = {CHANGE_DELIVERY, *delivery, .finished = finished};
-    if (delivery->phase == PHASE_READY && at_hand && (at_hand->members || !delivery->previous)) {
+    if (delivery->phase == PHASE_READY && at_hand && !delivery->previous) {
         change.event = event_ref(at_hand);
     } else if (delivery->phase == PHASE_READY && !delivery->batch &&
                journal->loaded_bytes < LOADED_BYTES_MAX) {
@@ -130,7 +130,7 @@ static void add_unrouted(struct journal *journal, const struct event *event,
         lifecycle_arm_fallback(&delivery, subscription);
     }
     add_delivery(journal, &delivery, event, subscription);
-    journal_note_delivery(journal, &delivery, false, NULL);
+    note_delivery(journal, &delivery, false, NULL);
 }
 
 /* Nobody is given an event twice this way, so a ring of fallbacks ends. */
@@ -166,7 +166,7 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
         if (!event->test)
             lifecycle_arm_fallback(&delivery, subscriptions[i]);
         add_delivery(journal, &delivery, event, subscriptions[i]);
-        journal_note_delivery(journal, &delivery, false, event);
+        note_delivery(journal, &delivery, false, event);
     }
 }
 
@@ -266,10 +266,8 @@ enum verdict journal_apply(struct journal *journal, const struct happening *happ
         *after = delivery;
 
     bool finished = delivery_is_final(&delivery) && !delivery_is_final(&before);
-    /* A new batch is noted once it has all its members. */
-    bool enlisted = happening->input.batch && transition.verdict == VERDICT_CHANGED;
-    if ((transition.verdict == VERDICT_CHANGED || happening->known) && !enlisted)
-        journal_note_delivery(journal, &delivery, finished, NULL);
+    if (transition.verdict == VERDICT_CHANGED || happening->known)
+        note_delivery(journal, &delivery, finished, NULL);
     if (before.batch && !delivery_is_final(&before))
         batch_follow(journal, happening, &before, &delivery);
     /* After a failure it stays pinned, for a replay. */

@@ -63,10 +63,6 @@ bool journal_save_subscription(struct journal *journal, struct subscription *sub
 
 void journal_note(struct journal *journal, struct change change);
 
-/* `at_hand` is the delivery's cargo, or NULL. */
-void journal_note_delivery(struct journal *journal, const struct delivery *delivery, bool finished,
-                           struct event *at_hand);
-
 /* Ends an operation's changes, with the notices that are about whole events. */
 void journal_close(struct journal *journal);
 

@@ -160,6 +160,19 @@ void lane_note(struct lane *lane, const struct change *change)
         seat_wake(&lane->seat);
 }
 
+void lanes_forget_comparisons(struct engine *engine)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, engine->lanes);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct lane *lane = value;
+        if (lane->subscription->format != FORMAT_CHANGES || !backlog_count(&lane->backlog))
+            continue;
+        lane_set_room(lane, 0, 0);
+        seat_wake(&lane->seat);
+    }
+}
+
 void lane_wind_down(struct lane *lane)
 {
     lane->halted = true;

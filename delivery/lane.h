@@ -66,5 +66,8 @@ void lane_abandon(struct ticket *ticket, const char *reason);
 /* The next ticket, after abandoning those whose ttl has passed. */
 struct ticket *lane_next(struct lane *lane);
 
+/* Has every lane that sends changes read its backlog again, as an earlier payload is gone. */
+void lanes_forget_comparisons(struct engine *engine);
+
 void lane_wind_down(struct lane *lane);
 void lane_remove(struct lane *lane);

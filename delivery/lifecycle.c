@@ -163,6 +163,8 @@ static void on_response(struct step *step)
     bool first_heard = input->attempt > delivery->attempts;
     bool in_hand = count_attempt(step);
     bool open = !delivery_is_final(delivery);
+    if (input->batch && in_hand && input->outcome == OUTCOME_COMPLETED)
+        delivery->batch = input->batch;
 
     /* After a report, the subscriber has the work whatever became of the request. */
     if (first_heard ? in_hand || (open && input->outcome == OUTCOME_COMPLETED)
@@ -293,8 +295,8 @@ static void dispatch(struct step *step)
         on_lease(step);
     } else if (kind == INPUT_ABANDON && delivery->phase == PHASE_READY) {
         on_abandon(step);
-    } else if (kind == INPUT_ENLIST && delivery->version == step->input->version &&
-               !delivery_is_final(delivery)) {
+    } else if (kind == INPUT_ENLIST && (delivery->phase == PHASE_READY ||
+                                        (delivery->batch && !delivery_is_final(delivery)))) {
         on_enlist(step);
     } else if (kind == INPUT_FOLLOW && delivery->phase == PHASE_FOLLOWING) {
         on_follow(step);

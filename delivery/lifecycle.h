@@ -14,7 +14,7 @@ enum input_kind {
     INPUT_RELEASE,  /* it is now first in its chain or its batch */
     INPUT_ABANDON,  /* fail it, if it is ready, without another attempt */
     INPUT_CANCEL,
-    INPUT_ENLIST,   /* if still at `version`, join `batch` (0 for none), and perhaps lead it */
+    INPUT_ENLIST,   /* join `batch` (0 for none), and perhaps lead it */
     INPUT_FOLLOW,   /* its batch's leader came to `outcome`, which makes `attempt` of its own */
     INPUT_DISBAND,  /* its batch is to be broken up; nothing for the lifecycle */
     INPUT_COLLAPSE, /* a later event has taken its place as the summary of a storm */
@@ -34,8 +34,8 @@ struct input {
     int64_t delay_ms; /* for a failure or a poll: what Retry-After asked for */
     bool split;       /* a failure is blamed on the payloads of its batch, which is halved */
     bool leads;
-    int version;
-    int64_t batch;
+
+    int64_t batch; /* for a response too: the batch that it completed */
     enum priority priority;
     int64_t chain;
 };

@@ -28,6 +28,10 @@ static void launch(struct ticket *ticket)
 {
     struct lane *lane = ticket->lane;
     struct subscription *subscription = lane->subscription;
+    if (ticket->event->members && !subscription->batching) {
+        settle(ticket, (struct happening){.input.kind = INPUT_DISBAND}, NULL);
+        return;
+    }
     struct flight *flight = g_new(struct flight, 1);
     *flight = (struct flight){
         .transfer = {subscription_ref(subscription), event_ref(ticket->event),
@@ -49,7 +53,7 @@ static void launch(struct ticket *ticket)
             settle(ticket, (struct happening){.input.kind = INPUT_NO_NEWS}, &flight->transfer);
             return;
         }
-    } else if (subscription->completion == COMPLETION_ASYNC && !ticket->delivery.batch) {
+    } else if (subscription->completion == COMPLETION_ASYNC && !ticket->event->members) {
         GString *url = g_string_new(NULL);
         engine_completion_url(lane->engine, &ticket->delivery, flight->transfer.attempt, url);
         flight->transfer.completion_url = g_string_free(url, FALSE);
@@ -71,6 +75,14 @@ static void on_newest_taken(struct lane *lane, struct ticket *ticket)
     bool expired = ticket->delivery.expires_ms && ticket->delivery.expires_ms <= clock_wall_ms();
     if (lane->halted || expired || gather_is_needed(ticket) ||
         subscription_is_pull(lane->subscription))
+        settle(ticket, (struct happening){.input.kind = INPUT_NONE}, NULL);
+    else
+        launch(ticket);
+}
+
+static void on_gathered(struct ticket *ticket)
+{
+    if (ticket->lane->halted || health_wait_ms(&ticket->lane->health, clock_steady_ms()))
         settle(ticket, (struct happening){.input.kind = INPUT_NONE}, NULL);
     else
         launch(ticket);
@@ -135,7 +147,7 @@ bool push_advance(struct lane *lane)
     if (may_go && ticket && gather_is_needed(ticket)) {
         /* The room only grows here, so the ticket stays. */
         size_backlog(lane, concurrency, false);
-        return gather(ticket);
+        return gather(ticket, on_gathered);
     }
     if (may_go && ticket)
         start(ticket);
@@ -180,9 +192,12 @@ static bool lags_by_own_speed(const struct lane *lane, const struct transfer *tr
 {
     const struct backlog *backlog = &lane->backlog;
     if (!backlog_is_behind(backlog))
-        return transfer->strained && !lane->subscription->batching && backlog_count(backlog) > LAG_TICKETS;
-    bool waits_for_writer = lane->gatherings || (backlog_is_reading(backlog) && !backlog_count(backlog));
-    bool has_slots = 2 * (lane->flights.length + 1) <= health_concurrency(&lane->health, lane->subscription);
+        return transfer->strained && !lane->subscription->batching &&
+               backlog_count(backlog) > LAG_TICKETS;
+    bool waits_for_writer =
+        lane->gatherings || (backlog_is_reading(backlog) && !backlog_count(backlog));
+    bool has_slots =
+        2 * (lane->flights.length + 1) <= health_concurrency(&lane->health, lane->subscription);
     return transfer->strained || (waits_for_writer && has_slots);
 }
 
@@ -213,13 +228,20 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
     settle(flight->ticket, happening, transfer);
 }
 
+static void add_if_expiring(GArray *events, const struct ticket *ticket)
+{
+    if (ticket->delivery.expires_ms)
+        g_array_append_val(events, ticket->delivery.event);
+}
+
 GArray *push_events_in_flight(const struct lane *lane)
 {
     GArray *events = g_array_new(FALSE, FALSE, sizeof(int64_t));
     for (const GList *link = lane->flights.head; link; link = link->next) {
-        const struct delivery *delivery = &((const struct flight *)link->data)->ticket->delivery;
-        if (delivery->expires_ms)
-            g_array_append_val(events, delivery->event);
+        const struct ticket *ticket = ((const struct flight *)link->data)->ticket;
+        add_if_expiring(events, ticket);
+        for (guint i = 1; ticket->company && i < ticket->company->len; i++)
+            add_if_expiring(events, ticket->company->pdata[i]);
     }
     g_array_sort(events, compare_ids);
     return events;

@@ -1,5 +1,6 @@
 #include "delivery/settle.h"
 
+#include "delivery/batches.h"
 #include "delivery/lane.h"
 #include "delivery/operation.h"
 
@@ -19,7 +20,7 @@ struct settler {
     bool stalled;
 };
 
-struct batch {
+struct recording {
     struct operation operation;
     GArray *settlements;
 };
@@ -29,18 +30,28 @@ static GArray *settlements_new(void)
     return g_array_sized_new(FALSE, FALSE, sizeof(struct settlement), 16);
 }
 
-static void batch_run(struct operation *operation)
+static void record(struct journal *journal, const struct settlement *settlement)
 {
-    const GArray *settlements = ((struct batch *)operation)->settlements;
-    for (guint i = 0; i < settlements->len; i++)
-        journal_apply(&operation->journal,
-                      &g_array_index(settlements, struct settlement, i).happening, NULL);
+    const struct ticket *ticket = settlement->ticket;
+    g_autofree struct delivery *members =
+        ticket->company ? tickets_deliveries(ticket->company) : NULL;
+    if (members)
+        batch_settle(journal, ticket->batch, members, ticket->company->len, &settlement->happening);
+    else
+        journal_apply(journal, &settlement->happening, NULL);
 }
 
-static void batch_done(struct operation *operation, bool committed)
+static void recording_run(struct operation *operation)
+{
+    const GArray *settlements = ((struct recording *)operation)->settlements;
+    for (guint i = 0; i < settlements->len; i++)
+        record(&operation->journal, &g_array_index(settlements, struct settlement, i));
+}
+
+static void recording_done(struct operation *operation, bool committed)
 {
     struct settler *settler = operation->engine->settler;
-    g_autoptr(GArray) settlements = ((struct batch *)operation)->settlements;
+    g_autoptr(GArray) settlements = ((struct recording *)operation)->settlements;
     settler->stalled = !committed && !operation->engine->stopping;
     if (settler->stalled) {
         g_array_prepend_vals(settler->waiting, settlements->data, settlements->len);
@@ -52,21 +63,24 @@ static void batch_done(struct operation *operation, bool committed)
         if (settlement->transfer)
             transfer_clear(settlement->transfer);
         g_free(settlement->transfer);
-        lane_release(settlement->ticket);
+        if (settlement->ticket->company)
+            lane_release_all(settlement->ticket->company, true);
+        else
+            lane_release(settlement->ticket);
     }
 }
 
 static void submit(struct settler *settler)
 {
-    static const struct operation_kind kind = {sizeof(struct batch), ON_WRITER, batch_run,
-                                               .done = batch_done};
+    static const struct operation_kind kind = {sizeof(struct recording), ON_WRITER, recording_run,
+                                               .done = recording_done};
     timer_stop(&settler->later);
     if (settler->waiting->len == 0)
         return;
-    struct batch *batch = operation_new(settler->engine, &kind, NULL, NULL);
-    batch->settlements = settler->waiting;
+    struct recording *recording = operation_new(settler->engine, &kind, NULL, NULL);
+    recording->settlements = settler->waiting;
     settler->waiting = settlements_new();
-    operation_submit(&batch->operation);
+    operation_submit(&recording->operation);
 }
 
 static void on_flush(struct chore *chore)
@@ -95,7 +109,7 @@ void settle(struct ticket *ticket, struct happening happening, struct transfer *
     struct settlement settlement = {ticket, happening, transfer};
     g_array_append_val(settler->waiting, settlement);
     /* An outcome that nobody is waiting on can ride on the commit of the next publish. */
-    if (ticket->delivery.chained || ticket->delivery.batch ||
+    if (ticket->delivery.chained || ticket->delivery.batch || ticket->batch ||
         g_hash_table_size(settler->engine->watchers) || settler->waiting->len >= LINGER_MAX)
         settler_flush(settler);
     else if (!settler->later.place)

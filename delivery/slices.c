@@ -88,9 +88,12 @@ static enum task_state advance_replay(struct journal *journal, struct task *task
 
 static enum task_state advance_drain(struct journal *journal, const struct task *task)
 {
+    g_autoptr(subscription_t) live = registry_get(journal->registry, task->subscription);
+    if (live && live->format == FORMAT_CHANGES)
+        return TASK_COMPLETED;
     /* Batches and chains first and from their ends, so that nothing is released only to be
      * cancelled. */
-    for (enum queue queue = QUEUE_COUNT; queue-- > 0;) {
+    for (enum queue queue = QUEUE_COUNT; !live && queue-- > 0;) {
         struct place rows[SLICE_EVENTS];
         size_t count =
             store_read_queue(journal->store, task->subscription,

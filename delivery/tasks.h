@@ -8,7 +8,7 @@
 
 enum task_kind {
     TASK_REPLAY,
-    TASK_DRAIN, /* cancels what a deleted subscription was still owed */
+    TASK_DRAIN, /* cancels a deleted subscription's backlog, and drops pins no longer needed */
     TASK_ERASE, /* deletes a tenant's events for good */
 };
 

@@ -129,6 +129,20 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
 /* The unfinished deliveries in the same batch as this one, oldest first. The caller frees it. */
 GArray *store_read_batch(struct store *store, const struct delivery *member);
 
+/* The members of a batch whose deliveries do not say so yet. */
+struct manifest {
+    int64_t batch;
+    int64_t subscription;
+    int64_t *events;
+    size_t count;
+};
+
+void store_put_manifest(struct store *store, const struct manifest *manifest);
+void store_delete_manifest(struct store *store, int64_t batch);
+
+/* Reads the first one. The caller frees its events. */
+bool store_first_manifest(struct store *store, struct manifest *manifest);
+
 struct tally {
     int64_t pending;
     int64_t awaiting;

@@ -1,4 +1,4 @@
-/* Deliveries, their attempts, storms and pins. */
+/* Deliveries and their attempts. */
 #include "store/sqlite/queues.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
@@ -8,10 +8,12 @@
     X(priority, priority)                                                                          \
     X(attempts, attempts)                                                                          \
     X(attempts_before, attempts_before)                                                            \
-    X(polls, polls) X(started, started_ms) X(due, due_ms) X(deadline, deadline_ms)                 \
-        X(lease, lease_ms) X(expires, expires_ms) X(escalate, escalate_ms) X(updated, updated_ms)  \
-            X(collapsed, collapsed) X(previous, previous) X(batch, batch) X(chain, chain)          \
-                X(chained, chained) X(unrouted, unrouted)
+    X(polls, polls)                                                                                \
+    X(started, started_ms)                                                                         \
+    X(due, due_ms) X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms)              \
+        X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed)                    \
+            X(previous, previous) X(batch, batch) X(chain, chain) X(chained, chained)              \
+                X(unrouted, unrouted)
 
 #define AS_NAME(column, member) ", " #column
 #define AS_PARAMETER(column, member) ", ?"
@@ -63,11 +65,12 @@ bool store_get_delivery(struct store *store, int64_t event_id, int64_t subscript
 GArray *store_read_batch(struct store *store, const struct delivery *member)
 {
     GArray *deliveries = g_array_new(FALSE, FALSE, sizeof *member);
-    ROWS rows = QUERY(store,
-                      SELECT_DELIVERIES " FROM (SELECT event, subscription FROM pending"
-                      " WHERE subscription = ? AND queue = ? AND position = ?)"
-                      " CROSS JOIN deliveries USING (event, subscription) ORDER BY event",
-                      INT(member->subscription), INT(QUEUE_BATCH), INT(member->batch));
+    ROWS rows =
+        QUERY(store,
+              SELECT_DELIVERIES " FROM (SELECT event, subscription FROM pending"
+                                " WHERE subscription = ? AND queue = ? AND position = ?)"
+                                " CROSS JOIN deliveries USING (event, subscription) ORDER BY event",
+              INT(member->subscription), INT(QUEUE_BATCH), INT(member->batch));
     while (database_next(store, rows)) {
         struct delivery delivery = delivery_from_row(rows);
         g_array_append_val(deliveries, delivery);
@@ -167,43 +170,4 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
                            .error = column_text(rows, 5),
                            .response = column_span(rows, 6),
                        });
-}
-
-bool store_get_storm(struct store *store, struct storm *storm)
-{
-    ROWS rows =
-        QUERY(store, "SELECT ends, followers, event FROM storms WHERE subscription = ? AND key = ?",
-              INT(storm->subscription), INT(storm->key));
-    if (!database_next(store, rows))
-        return false;
-    storm->ends_ms = sqlite3_column_int64(rows, 0);
-    storm->followers = sqlite3_column_int(rows, 1);
-    storm->event = sqlite3_column_int64(rows, 2);
-    return true;
-}
-
-void store_put_storm(struct store *store, const struct storm *storm)
-{
-    EXECUTE(store, "REPLACE INTO storms VALUES (?, ?, ?, ?, ?)", INT(storm->subscription),
-            INT(storm->key), INT(storm->ends_ms), INT(storm->followers), INT(storm->event));
-}
-
-int64_t store_pin(struct store *store, int64_t subscription, int64_t key, int64_t event)
-{
-    EXECUTE(store, "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)", INT(event), INT(subscription),
-            INT(key));
-    return SCALAR(store,
-                  "SELECT max(event) FROM pins WHERE subscription = ? AND key = ? AND event < ?",
-                  INT(subscription), INT(key), INT(event));
-}
-
-bool store_unpin(struct store *store, int64_t subscription, int64_t event)
-{
-    return event
-               ? EXECUTE(store, "DELETE FROM pins WHERE event = ? AND subscription = ?", INT(event),
-                         INT(subscription))
-               : EXECUTE(store,
-                         "DELETE FROM pins WHERE (event, subscription) IN"
-                         " (SELECT event, subscription FROM pins WHERE subscription = ? LIMIT 256)",
-                         INT(subscription));
 }

@@ -6,10 +6,9 @@
 #include "store/sqlite/resources.h"
 #include "store/sqlite/terms.h"
 
-/* Copies ids, turning them to or from little-endian. */
-static int64_t *copy_routes(const void *routes, size_t count)
+int64_t *copy_ids(const void *ids, size_t count)
 {
-    int64_t *copy = g_memdup2(routes, count * sizeof *copy);
+    int64_t *copy = g_memdup2(ids, count * sizeof *copy);
     for (size_t i = 0; i < count; i++)
         copy[i] = GINT64_TO_LE(copy[i]);
     return copy;
@@ -25,7 +24,7 @@ void store_add_event(struct store *store, struct event *event)
     if (lead_ms > USUAL_ID_LEAD_MS)
         EXECUTE(store, "UPDATE meta SET id_lead = ?1 WHERE id_lead < ?1", INT(lead_ms));
 
-    g_autofree int64_t *routes = copy_routes(event->routes, event->route_count);
+    g_autofree int64_t *routes = copy_ids(event->routes, event->route_count);
     struct span route_bytes = {(const char *)routes, event->route_count * sizeof *routes};
     EXECUTE(store, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?)",
             INT(event->id), INT(event->created_ms), INT(event->deliver_ms), INT(event->expires_ms),
@@ -54,7 +53,7 @@ static void read_routes(struct event *event, sqlite3_stmt *rows, int column)
 {
     struct span routes = column_span(rows, column);
     event->route_count = routes.size / sizeof *event->routes;
-    event->routes = copy_routes(routes.data, event->route_count);
+    event->routes = copy_ids(routes.data, event->route_count);
 }
 
 struct event *event_from_row(sqlite3_stmt *rows)

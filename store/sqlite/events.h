@@ -9,6 +9,9 @@ enum { USUAL_ID_LEAD_MS = 100 };
     "SELECT id, created, deliver, expires, priority, hops, test, erased, cancelled,"               \
     " fingerprint, tenant, type, key, content_type, idempotency_key, routes FROM events "
 
+/* Copies ids, turning them to or from little-endian. The caller frees the copy. */
+int64_t *copy_ids(const void *ids, size_t count);
+
 /* Makes an event, without its payload, from a row of SELECT_EVENTS. */
 struct event *event_from_row(sqlite3_stmt *rows);
 

@@ -31,7 +31,6 @@ void resources_keep_last_id(struct store *store)
 
 void store_delete_resource(struct store *store, int64_t id)
 {
-    resources_keep_last_id(store);
     EXECUTE(store, "DELETE FROM resources WHERE id = ?", INT(id));
 }
 

@@ -55,6 +55,9 @@ static const char *const migrations[] = {
     "  event INTEGER, PRIMARY KEY (subscription, key)) WITHOUT ROWID;"
     "CREATE INDEX storms_by_event ON storms (event);"
 
+    /* Batches on their first attempt. `members` is the events, as little-endian 64-bit ids. */
+    "CREATE TABLE manifests (batch INTEGER PRIMARY KEY, subscription INTEGER, members BLOB);"
+
     /* Events kept past retention, so that the next one with their key can be compared to them. */
     "CREATE TABLE pins (event INTEGER, subscription INTEGER, key INTEGER,"
     "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"

@@ -57,8 +57,8 @@ static bool open_writer(struct store *store, const char *path, struct problem *p
     schema_migrate(store);
     if (!resources_adopt_key(store, problem))
         return false;
-    store->last_id = SCALAR(store, "SELECT max(last_id, (SELECT ifnull(max(id), 0) FROM events),"
-                                   " (SELECT ifnull(max(id), 0) FROM resources)) FROM meta");
+    store->last_id =
+        SCALAR(store, "SELECT max(last_id, (SELECT ifnull(max(id), 0) FROM events)) FROM meta");
     store->term_seed = (uint64_t)SCALAR(store, "SELECT term_seed FROM meta");
     store->last_event = store->generation_start = SCALAR(store, "SELECT max(id) FROM events");
     terms_load(store);
@@ -114,7 +114,9 @@ bool store_commit(struct store *store)
 
 int64_t store_new_id(struct store *store)
 {
-    return store->last_id = id_after(store->last_id, clock_wall_ms());
+    store->last_id = id_after(store->last_id, clock_wall_ms());
+    resources_keep_last_id(store);
+    return store->last_id;
 }
 
 /* Only the writer's connection may checkpoint: older SQLite can corrupt the log otherwise. */
