@@ -45,6 +45,7 @@ struct round {
     bool slack_in_files;
     int64_t left_bytes; /* in use after the last slice, if this one follows it at once; or 0 */
 
+    bool was_crowded; /* it pruned for space, and not by age */
     struct pruning_result result;
     struct store_usage usage;
 };
@@ -72,6 +73,7 @@ static void round_run(struct operation *operation)
     struct round *round = (struct round *)operation;
     struct store *store = operation->journal.store;
     struct store_usage usage = store_usage(store);
+    round->was_crowded = room_excess_bytes(&usage, operation->engine->options.max_disk_bytes) > 0;
     round->result = pruning_advance(&round->pruning, store, order_for(round, &usage));
     if (round->prune_tasks)
         tasks_prune(store, round->cutoff_ms);
@@ -93,8 +95,7 @@ static void round_after(struct operation *operation)
     bool swollen = room_log_is_swollen(&round->usage);
     round->slack_in_files |= swollen;
 
-    /* Trying while a backup holds the log stalls the writer, so it takes a refusal to warrant it.
-     */
+    /* While a backup holds the log, trying stalls the writer; only a refusal warrants that. */
     bool refusing =
         room_for_events(&round->usage, operation->engine->options.max_disk_bytes).bytes <= 0;
     if (round->slack_in_files && round->may_empty_log && (refusing || !swollen) &&
@@ -142,7 +143,11 @@ static void round_done(struct operation *operation, bool committed)
 
     bool searching = janitor->sweeps_owed &&
                      room_is_tight(&round->usage, operation->engine->options.max_disk_bytes);
-    bool pruning = round->result.more || searching;
+    /* Events in the same commit may have crowded the disk after it looked. */
+    bool newly_crowded =
+        !round->was_crowded &&
+        room_excess_bytes(&round->usage, operation->engine->options.max_disk_bytes) > 0;
+    bool pruning = round->result.more || searching || newly_crowded;
     take_usage(janitor, &round->usage, pruning);
     if (pruning || needs_measuring(janitor))
         start_round(janitor, round->left_bytes);
