@@ -1,6 +1,7 @@
 #include "app/credentials.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { SECRET_KEY_LENGTH_MIN = 32 };
 
@@ -38,6 +39,34 @@ char *credentials_token(const char *folder, char **file, struct problem *problem
         return g_steal_pointer(&token);
     problem_set(problem, 500, NULL, "%s.", error->message);
     return NULL;
+}
+
+char *credentials_find_token(const char *folder, struct problem *problem)
+{
+    char *given = trimmed_copy(g_getenv("POSTERN_TOKEN"));
+    g_autofree char *file = folder ? g_build_filename(folder, "token", NULL) : NULL;
+    if (given || (file && g_file_test(file, G_FILE_TEST_EXISTS)))
+        return given ? given : read_text(file, problem);
+    problem_set(problem, 422, NULL, "Set POSTERN_TOKEN to the gateway's token.");
+    return NULL;
+}
+
+void credentials_keep_url(const char *folder, const char *url)
+{
+    g_autofree char *kept = credentials_find_url(folder);
+    g_autofree char *file = g_build_filename(folder, "url", NULL);
+    g_autofree char *line = g_strconcat(url, "\n", NULL);
+    /* The gateway must start on a full disk too, but an old address would lead its token astray. */
+    if (g_strcmp0(kept, url) != 0 &&
+        !g_file_set_contents_full(file, line, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+        unlink(file);
+}
+
+char *credentials_find_url(const char *folder)
+{
+    struct problem ignored;
+    g_autofree char *file = g_build_filename(folder, "url", NULL);
+    return read_text(file, &ignored);
 }
 
 bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,

@@ -10,6 +10,15 @@
  */
 char *credentials_token(const char *folder, char **file, struct problem *problem);
 
+/* POSTERN_TOKEN, or else the token that is in `folder`, if that is given. NULL with a problem. */
+char *credentials_find_token(const char *folder, struct problem *problem);
+
+/* Leaves the gateway's address beside its token, for commands to find. It may fail silently. */
+void credentials_keep_url(const char *folder, const char *url);
+
+/* The address that a gateway last had on this folder, to be freed; or NULL. */
+char *credentials_find_url(const char *folder);
+
 /* Derives a key from the text in `file`, or else in POSTERN_SECRET_KEY, if there is either. */
 bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,
                             struct problem *problem);

@@ -22,7 +22,7 @@ enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX
 static const struct route *const tables[] = {
     publish_routes,      completion_routes, wait_routes,   history_routes,
     subscription_routes, recovery_routes,   tenant_routes, health_routes,
-    receive_routes,      origin_routes,     NULL,
+    receive_routes,      origin_routes,     feed_routes,   NULL,
 };
 
 struct service {
@@ -209,6 +209,7 @@ static bool serve(void *settings, const char *operand G_GNUC_UNUSED, struct prob
     bool started = service_start(&service, problem);
     if (started) {
         start_server(&service);
+        credentials_keep_url(service.settings->data, service.url);
         print_welcome(&service);
         loop_run(service.loop);
     }

@@ -18,15 +18,35 @@ void view_event_head(GString *out, const struct event *event)
         emit_bool(out, "test", true);
 }
 
+/* No SQLite's limit on nesting is below this. */
+enum { SURE_DEPTH = 990 };
+
+/* One that is nested to the very limit would take its envelope past it. */
+static bool can_be_embedded(struct span payload)
+{
+    if (!json_is_valid(payload))
+        return false;
+    size_t brackets = 0;
+    const char *end = payload.data + payload.size;
+    for (const char *kind = "[{"; *kind && payload.size / 2 >= SURE_DEPTH; kind++)
+        for (const char *at = payload.data;
+             brackets < SURE_DEPTH && (at = memchr(at, *kind, (size_t)(end - at))); at++)
+            brackets++;
+    if (brackets < SURE_DEPTH)
+        return true;
+    g_autofree char *wrapped = g_strdup_printf("[%.*s]", (int)payload.size, payload.data);
+    return json_is_valid(span_of_text(wrapped));
+}
+
 /* Writes all but a payload that is JSON, and returns whether it is. */
 static bool view_unless_json(GString *out, const struct event *event)
 {
     struct span payload = event_payload(event);
     emit_text(out, "content_type", event->content_type);
     if (event->erased) {
-        emit_bool(out, "payload_erased", true);
+        emit_bool(out, "erased", true);
         emit_null(out, "payload");
-    } else if (json_is_valid(payload)) {
+    } else if (can_be_embedded(payload)) {
         return true;
     } else if (text_is_valid(payload)) {
         emit_text(out, "payload_encoding", "text");

@@ -8,7 +8,7 @@ void view_event_head(GString *out, const struct event *event);
 
 /*
  * `payload`, as JSON if it is JSON, and else as a string marked by `payload_encoding`. An erased
- * one is null, and marked by `payload_erased`.
+ * one is null, and marked by `erased`.
  */
 void view_payload(GString *out, const struct event *event);
 

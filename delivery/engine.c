@@ -119,6 +119,8 @@ static void absorb_delivery(struct engine *engine, const struct change *change)
 
 void engine_absorb(struct engine *engine, const struct journal *journal)
 {
+    if (journal->published)
+        watch_note_published(engine);
     for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
         const struct change *change = &g_array_index(journal->changes, struct change, i);
         switch (change->kind) {
@@ -178,6 +180,7 @@ void engine_free(struct engine *engine)
     g_clear_pointer(&engine->searcher, worker_stop);
     g_clear_pointer(&engine->reader, worker_stop);
     g_clear_pointer(&engine->writer, worker_stop);
+    timer_stop(&engine->log_wake);
     origins_close(engine);
     tasks_free(engine->tasks);
     janitor_free(engine->janitor);

@@ -44,6 +44,9 @@ struct engine {
     struct admission *admission;
     struct janitor *janitor;
     struct tasks *tasks;
+
+    struct timer log_wake; /* see watch.h */
+    int64_t log_woken_ms;
 };
 
 /* Opens the store and resumes its work. What `options` points to must outlive the engine. */

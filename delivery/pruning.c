@@ -1,6 +1,7 @@
 #include "delivery/pruning.h"
 
 #include "core/units.h"
+#include "store/log.h"
 
 enum {
     CHUNK_EVENTS = 256,
@@ -27,8 +28,10 @@ static bool is_too_young(const struct slice *slice, const struct event_age *age)
 
 static void delete_run(struct slice *slice, const struct event_age *ages, size_t count)
 {
-    if (count)
-        store_delete_events(slice->store, ages[0].id, ages[count - 1].id);
+    if (count == 0)
+        return;
+    store_delete_events(slice->store, ages[0].id, ages[count - 1].id);
+    store_note_pruned(slice->store, ages[count - 1].id);
 }
 
 static void note_deleted(struct slice *slice, size_t count)

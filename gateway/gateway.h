@@ -6,4 +6,5 @@
 extern const struct route publish_routes[];
 extern const struct route receive_routes[];
 extern const struct route wait_routes[];
+extern const struct route feed_routes[];
 extern const struct route completion_routes[];

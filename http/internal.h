@@ -38,6 +38,15 @@ struct connection {
     GList link;
 };
 
+/* See stream.h. */
+struct stream {
+    const char *content_type;     /* NULL unless the answer is a stream */
+    struct stream_source *source; /* NULL once it has ended */
+    GString *piece;
+    size_t sent; /* of the piece */
+    bool suspended;
+};
+
 struct request {
     struct server *server;
     struct MHD_Connection *mhd;
@@ -52,6 +61,7 @@ struct request {
         REQUEST_ORPHANED, /* its connection is gone, and only the answer is left to come */
     } stage;
     bool handled;
+    bool head_only;
     int lingers;
     const struct route *route;
     char *segment;
@@ -67,6 +77,8 @@ struct request {
     GList link;
 
     struct answer answer;
+    GPtrArray *headers; /* names and values in turn, or NULL */
+    struct stream stream;
 };
 
 /* Finds the route and checks the head. If it is to be refused, sets the problem in its answer. */
@@ -77,6 +89,18 @@ int64_t request_length(const struct request *request);
 void request_set_too_large(struct request *request);
 
 enum MHD_Result request_send_answer(struct request *request);
+
+/* Suspending is allowed only within libmicrohttpd's calls for this request. */
+void request_suspend(struct request *request);
+void request_resume(struct request *request);
+
+/* Gives the client the request timeout, from now, to take more of its answer. */
+void request_expect_progress(struct request *request);
+
+struct MHD_Response *stream_response(struct request *request);
+
+/* Tells a source that has not ended that its client is gone. */
+void stream_clear(struct stream *stream);
 
 /* Writes a problem straight to the socket and shuts it, where libmicrohttpd cannot reply. */
 void connection_refuse(struct connection *connection, const struct problem *problem);

@@ -7,12 +7,12 @@
 
 #define PROBLEM_TYPE "application/problem+json"
 
-static void emit_problem(GString *out, const struct problem *problem)
+void problem_append(GString *out, const struct problem *problem)
 {
     g_autofree char *detail = problem->line
                                   ? g_strdup_printf("Line %d: %s", problem->line, problem->detail)
                                   : g_strdup(problem->detail);
-    emit_open(out, NULL, '{');
+    g_string_append_c(out, '{');
     emit_text(out, "type", "about:blank");
     emit_text(out, "title", MHD_get_reason_phrase_for((unsigned)problem->status));
     emit_integer(out, "status", problem->status);
@@ -27,7 +27,7 @@ static void emit_problem(GString *out, const struct problem *problem)
 void connection_refuse(struct connection *connection, const struct problem *problem)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    emit_problem(body, problem);
+    problem_append(body, problem);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text,
                     "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: " PROBLEM_TYPE
@@ -52,14 +52,22 @@ static void add_problem_headers(struct MHD_Response *response, const struct requ
         MHD_add_response_header(response, "Allow", request->allow);
 }
 
-enum MHD_Result request_send_answer(struct request *request)
+void request_add_header(struct request *request, const char *name, const char *value)
+{
+    if (!request->headers)
+        request->headers = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(request->headers, g_strdup(name));
+    g_ptr_array_add(request->headers, g_strdup(value));
+}
+
+static struct MHD_Response *whole_response(struct request *request)
 {
     struct answer *answer = &request->answer;
     const struct problem *problem = answer->problem.status ? &answer->problem : NULL;
     if (problem) {
         answer->status = problem->status;
         answer->body = answer->body ? g_string_truncate(answer->body, 0) : g_string_new(NULL);
-        emit_problem(answer->body, problem);
+        problem_append(answer->body, problem);
     }
 
     /* The body stays with the request, which outlives the response. */
@@ -76,10 +84,21 @@ enum MHD_Result request_send_answer(struct request *request)
     } else if (answer->body) {
         MHD_add_response_header(response, "Content-Type", "application/json");
     }
+    return response;
+}
+
+enum MHD_Result request_send_answer(struct request *request)
+{
+    struct MHD_Response *response =
+        request->stream.content_type ? stream_response(request) : whole_response(request);
+    const GPtrArray *headers = request->headers;
+    for (guint i = 0; headers && i < headers->len; i += 2)
+        MHD_add_response_header(response, headers->pdata[i], headers->pdata[i + 1]);
     if (request->connection->surplus || request->server->stopping)
         MHD_add_response_header(response, "Connection", "close");
 
-    enum MHD_Result result = MHD_queue_response(request->mhd, (unsigned)answer->status, response);
+    enum MHD_Result result =
+        MHD_queue_response(request->mhd, (unsigned)request->answer.status, response);
     MHD_destroy_response(response);
     return result;
 }

@@ -41,6 +41,12 @@ json_t *request_json(const struct request *request, struct problem *problem);
 /* Whether the client has hung up. */
 bool request_is_gone(void *request);
 
+/* Adds a header to the answer that is to come. Both texts are copied. */
+void request_add_header(struct request *request, const char *name, const char *value);
+
+/* Appends the document that a refusal carries, on one line. */
+void problem_append(GString *out, const struct problem *problem);
+
 /* An answer_handler. */
 void request_answer(void *request, struct answer *answer);
 

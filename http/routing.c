@@ -28,7 +28,8 @@ static bool path_matches(const char *pattern, const char *path, struct span *seg
 
 static void find_route(struct request *request, const char *method, const char *path)
 {
-    if (strcmp(method, "HEAD") == 0)
+    request->head_only = strcmp(method, "HEAD") == 0;
+    if (request->head_only)
         method = "GET";
     for (const struct route *const *table = request->server->options.tables; *table; table++) {
         for (const struct route *route = *table; route->method; route++) {

@@ -73,16 +73,21 @@ static size_t keep_escapes(void *context G_GNUC_UNUSED, struct MHD_Connection *m
     return strlen(text);
 }
 
-static void suspend(struct request *request)
+void request_suspend(struct request *request)
 {
     request->connection->deadline_ms = NEVER;
     MHD_suspend_connection(request->mhd);
 }
 
-static void resume(struct request *request)
+void request_expect_progress(struct request *request)
+{
+    expect_within(request->connection, request->server->options.request_timeout_ms);
+}
+
+void request_resume(struct request *request)
 {
     struct server *server = request->server;
-    expect_within(request->connection, server->options.request_timeout_ms);
+    request_expect_progress(request);
     MHD_resume_connection(request->mhd);
     chore_queue(server->loop, &server->run);
 }
@@ -109,7 +114,7 @@ static void leave_queue(struct request *request)
 {
     queue_remove(&request->allowance->queued, &request->link);
     request->stage = REQUEST_RECEIVING;
-    resume(request);
+    request_resume(request);
 }
 
 static void shrink_reservation(struct request *request, size_t bytes)
@@ -159,7 +164,7 @@ static bool may_receive(struct request *request)
     request->stage = REQUEST_QUEUED;
     request->queued_ms = clock_steady_ms();
     queue_push(&request->allowance->queued, &request->link, request);
-    suspend(request);
+    request_suspend(request);
     return false;
 }
 
@@ -203,7 +208,7 @@ static enum MHD_Result linger(struct request *request)
         return MHD_YES;
     server->lingering--;
     request->stage = REQUEST_SUSPENDED;
-    suspend(request);
+    request_suspend(request);
     return MHD_YES;
 }
 
@@ -250,6 +255,8 @@ static void request_free(struct request *request)
     request->server->handled -= request->handled;
     request_release_body(request);
     answer_clear(&request->answer);
+    stream_clear(&request->stream);
+    g_clear_pointer(&request->headers, g_ptr_array_unref);
     g_free(request->segment);
     g_free(request->allow);
     g_free(request);
@@ -263,10 +270,10 @@ void server_answer(struct request *request)
         return;
     }
     if (request->stage == REQUEST_SUSPENDED) {
-        resume(request);
+        request_resume(request);
     } else if (request->stage == REQUEST_LINGERING) {
         server->lingering--;
-        expect_within(request->connection, server->options.request_timeout_ms);
+        request_expect_progress(request);
         chore_queue(server->loop, &server->run);
     } else {
         g_assert(request->stage == REQUEST_HANDLING);
