@@ -7,8 +7,9 @@
 static const char *placeholder_of(const struct field *flag)
 {
     static const char *const names[FIELD_CUSTOM + 1] = {
-        [FIELD_TEXT] = "VALUE", [FIELD_INTEGER] = "N", [FIELD_DURATION] = "DURATION",
-        [FIELD_SIZE] = "SIZE",  [FIELD_RATE] = "RATE",
+        [FIELD_TEXT] = "VALUE",  [FIELD_INTEGER] = "N", [FIELD_DURATION] = "DURATION",
+        [FIELD_SIZE] = "SIZE",   [FIELD_RATE] = "RATE", [FIELD_TIME] = "TIME",
+        [FIELD_CHOICE] = "NAME", [FIELD_ID] = "ID",
     };
     return names[flag->type];
 }
@@ -37,6 +38,7 @@ static bool parse_flags(const struct command *command, char ***arguments, void *
         count++;
     g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 1);
     g_autofree char ***values = g_new0(char **, count + 1);
+    g_autofree gboolean *switches = g_new0(gboolean, count + 1);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++) {
         const struct field *flag = &command->flags[i];
@@ -45,6 +47,10 @@ static bool parse_flags(const struct command *command, char ***arguments, void *
         entries[i] =
             (GOptionEntry){flag->name, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &values[i],
                            .description = texts->pdata[i], .arg_description = placeholder_of(flag)};
+        if (flag->type == FIELD_BOOL) {
+            entries[i].arg = G_OPTION_ARG_NONE;
+            entries[i].arg_data = &switches[i];
+        }
     }
 
     g_autoptr(GOptionContext) context = g_option_context_new(command->operand);
@@ -58,7 +64,8 @@ static bool parse_flags(const struct command *command, char ***arguments, void *
         g_option_context_parse_strv(context, arguments, &error) ||
         problem_set(problem, 422, NULL, "%s; see %s --help.", error->message, g_get_prgname());
     for (size_t i = 0; i < count; i++) {
-        valid = valid && set_flag(&command->flags[i], target, values[i], problem);
+        char **given = switches[i] ? (char *[]){"true", NULL} : values[i];
+        valid = valid && set_flag(&command->flags[i], target, given, problem);
         g_strfreev(values[i]);
     }
     return valid;

@@ -17,7 +17,7 @@ struct command {
 };
 
 extern const struct command serve_command, demo_command, backup_command, restore_command,
-    check_command;
+    check_command, export_command, import_command;
 
 /* `argv` starts with the command's name. Returns the exit code. */
 int command_run(const struct command *command, char **argv);

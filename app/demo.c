@@ -1,4 +1,5 @@
 /* A tour: a real gateway in a temporary folder, and a receiver that fails at first. */
+#include "app/client.h"
 #include "app/command.h"
 #include "core/crypto.h"
 #include "core/thread.h"
@@ -6,7 +7,6 @@
 #include "delivery/signing.h"
 #include "http/server.h"
 
-#include <curl/curl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +20,7 @@ struct demo {
     struct loop *loop;
     char *folder, *token, *gateway_url, *receiver_url;
     GPid gateway;
+    struct client *client;
     struct subscription *keys; /* the receiver's copy of the secret */
     struct mailbox *done;
     GList done_link;
@@ -53,36 +54,14 @@ static void receive(struct request *request, void *context)
     request_answer(request, &answer);
 }
 
-static size_t collect(char *data, size_t size, size_t count, void *text)
-{
-    g_string_append_len(text, data, (gssize)(size * count));
-    return size * count;
-}
-
 /* POSTs `body`, or GETs if it is NULL. Returns the JSON answer, or NULL with a problem. */
 static json_t *call(struct demo *demo, const char *path, const char *body)
 {
-    g_autofree char *url = g_strconcat(demo->gateway_url, path, NULL);
-    g_autoptr(GString) text = g_string_new(NULL);
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    CURL *handle = curl_easy_init();
-    curl_easy_setopt(handle, CURLOPT_URL, url);
-    curl_easy_setopt(handle, CURLOPT_PROXY, "");
-    curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
-    curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, demo->token);
-    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, text);
-    if (body)
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body);
-    CURLcode code = curl_easy_perform(handle);
-    curl_easy_cleanup(handle);
-    curl_slist_free_all(headers);
-    if (code != CURLE_OK)
-        problem_set(demo->problem, 500, NULL, "The demo's call to %s failed: %s.", path,
-                    curl_easy_strerror(code));
-    return json_loads(text->str, 0, NULL);
+    struct client_call request = {path, .body = span_of_text(body)};
+    struct span answer;
+    return client_send(demo->client, &request, &answer, demo->problem)
+               ? json_loadb(answer.data, answer.size, 0, NULL)
+               : NULL;
 }
 
 static const char *text_of(const json_t *object, const char *name)
@@ -172,9 +151,11 @@ static void run_tour(struct demo *demo, int listener)
     demo->done = mailbox_new(demo->loop, on_done, demo->loop);
     printf("gateway   %s, with its data in %s\n", demo->gateway_url, demo->folder);
 
+    demo->client = client_new(demo->gateway_url, demo->token);
     pthread_t producer = thread_start("producer", produce, demo);
     loop_run(demo->loop);
     pthread_join(producer, NULL);
+    client_free(demo->client);
     mailbox_free(demo->done);
     server_stop(receiver);
 }

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 
 static const struct command *const commands[] = {
-    &serve_command, &demo_command, &backup_command, &restore_command, &check_command,
+    &serve_command,  &demo_command,    &export_command, &import_command,
+    &backup_command, &restore_command, &check_command,
 };
 
 static void print_usage(FILE *out)
