@@ -1,5 +1,6 @@
 import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
+import { feed } from './feed.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { fanout, github, latency, throughput } from './peers.js';
 import { filters, template } from './reading.js';
@@ -30,6 +31,7 @@ export const scenarios = {
   pull,
   waiters,
   scheduled,
+  feed,
   isolation,
   backlog,
   soak,
