@@ -10,6 +10,9 @@
 /* The names and punctuation of an envelope, with its id and time. */
 enum { ENVELOPE_BYTES = 160 };
 
+/* A template can make rows of any size from small events, which `max_bytes` does not foresee. */
+enum { RENDERED_BYTES_MAX = 16 * MIB };
+
 static const char *const encoding_names[] = {"ndjson", "array", NULL};
 
 static void statuses_clear(void *slot)
@@ -87,8 +90,37 @@ static void batching_clear(void *slot)
 
 const struct field_custom batching_field = {batching_parse, batching_emit, batching_clear};
 
+static void fill_in(GString *text, const char *id)
+{
+    g_string_replace(text, BATCH_ID_PLACEHOLDER, id, 0);
+    g_string_replace(text, "%7B%7Bbatch.id%7D%7D", id, 0);
+    g_string_replace(text, "%7b%7bbatch.id%7d%7d", id, 0);
+}
+
+/* Sent as written, it would be one deduplication token for all requests, and rows would be lost. */
+static bool check_placeholders(const struct batching *batching, const char *field,
+                               const char *written, struct problem *problem)
+{
+    g_autoptr(GString) text = g_string_new(written);
+    if (batching)
+        fill_in(text, "");
+    if (!g_regex_match_simple("([{]|%7B){2}([ +]|%20)*batch", text->str,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return true;
+    return problem_set(problem, 422, field,
+                       batching ? "In %s, write the batch's id exactly as %s."
+                                : "In %s, %s needs the field batch.",
+                       field, BATCH_ID_PLACEHOLDER);
+}
+
 bool batching_check(const struct subscription *subscription, struct problem *problem)
 {
+    if (!check_placeholders(subscription->batching, "url", subscription->target.url, problem))
+        return false;
+    for (char **line = subscription->headers; line && *line; line++)
+        if (!check_placeholders(subscription->batching, "headers", *line, problem))
+            return false;
+
     const char *conflict = NULL;
     if (subscription_is_pull(subscription))
         conflict = "needs a url; a pull takes many events with max";
@@ -142,6 +174,9 @@ bool batch_render(const struct subscription *subscription, const struct event *b
         if (!format_render(subscription, member->event, member->collapsed,
                            g_string_truncate(row, 0), problem))
             return false;
+        if (i > 0 && out->len + row->len > RENDERED_BYTES_MAX)
+            return problem_set(problem, 413, NULL, "the rows of its batch came to more than %d MiB",
+                               (int)(RENDERED_BYTES_MAX / MIB));
         join_lines(row);
         g_string_append(out, array && i > 0 ? "," : "");
         g_string_append_len(out, row->str, (gssize)row->len);
@@ -154,7 +189,5 @@ bool batch_render(const struct subscription *subscription, const struct event *b
 void batch_fill_in_id(GString *text, const struct event *batch)
 {
     char id[ID_TEXT_SIZE];
-    id_format(ID_BATCH, batch->id, id);
-    g_string_replace(text, BATCH_ID_PLACEHOLDER, id, 0);
-    g_string_replace(text, "%7B%7Bbatch.id%7D%7D", id, 0);
+    fill_in(text, id_format(ID_BATCH, batch->id, id));
 }

@@ -25,7 +25,7 @@ struct subscription;
 /* The field type of a pointer to a struct batching, which is NULL for none. */
 extern const struct field_custom batching_field;
 
-/* Refuses the settings that do not go with batches. */
+/* Refuses the settings that do not go with batches, and a placeholder that would not be filled. */
 bool batching_check(const struct subscription *subscription, struct problem *problem);
 
 /* A batch outlives a change of settings, so for these `batching` may be NULL. */
@@ -35,7 +35,7 @@ const char *batching_content_type(const struct batching *batching);
 /* What an event counts towards `max_bytes`: its payload and its envelope. */
 size_t batch_row_bytes(const struct event *event);
 
-/* Appends a row for each member of `batch`. */
+/* Appends a row for each member of `batch`. Fails if one cannot be made, or several are too big. */
 bool batch_render(const struct subscription *subscription, const struct event *batch, GString *out,
                   struct problem *problem);
 
