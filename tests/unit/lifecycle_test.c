@@ -65,9 +65,13 @@ static void check_places(const struct world *world)
         require(world, count == 0, "a final delivery is in no queue");
     else if (delivery->phase == PHASE_BLOCKED)
         require(world, delivery->chained, "a blocked delivery is in its chain");
+    else if (delivery->phase == PHASE_FOLLOWING)
+        require(world, places[count - 1].queue == QUEUE_BATCH && places[0].queue >= QUEUE_TIMER,
+                "a follower is in its batch, and is never sent by itself");
     else
         require(world, delivery_work_queue(delivery) != QUEUE_COUNT || delivery_timer_ms(delivery),
                 "an unfinished delivery has work or a timer ahead of it");
+    require(world, !delivery->batch || !delivery->expires_ms, "no ttl takes a row from a batch");
     require(world, awaiting == (delivery->deadline_ms != 0), "only the awaiting have a deadline");
     require(world, !awaiting || delivery_timer_ms(delivery) <= delivery->deadline_ms,
             "a timer fires by the deadline");
@@ -133,6 +137,11 @@ static void check_failure(const struct world *world, const struct move *move)
         move->input.no_retry || (after->expires_ms && after->expires_ms <= world->now_ms) ||
         (retry->max_attempts && after->attempts - after->attempts_before >= retry->max_attempts);
 
+    if (move->input.split) {
+        require(world, after->phase == PHASE_READY,
+                "a refused batch is halved at once, past any limit");
+        return;
+    }
     if (after->phase == PHASE_FAILED) {
         require(world, spent || world->now_ms + longest_ms > limit_ms, "giving up has a reason");
         return;
@@ -154,6 +163,49 @@ static void check_timer(const struct world *world, const struct move *move)
         require(world, world->delivery.phase == PHASE_READY, "a request outlives its ttl");
 }
 
+static void check_enlist(const struct world *world, const struct move *move)
+{
+    const struct delivery *before = &move->before, *after = &world->delivery;
+    const struct input *input = &move->input;
+    bool joins = before->phase == PHASE_READY || (before->batch && !delivery_is_final(before));
+    require(world, joins == (move->transition.verdict == VERDICT_CHANGED),
+            "only what is ready, or unfinished in another batch, joins a batch");
+    if (!joins)
+        return;
+    require(world,
+            after->batch == input->batch &&
+                after->phase == (input->leads ? PHASE_READY : PHASE_FOLLOWING),
+            "it leads or follows as it is told");
+    require(world, !before->batch || after->attempts_before == after->attempts,
+            "the attempts of an earlier batch are not held against it");
+    require(world, after->chained == before->chained && after->escalate_ms == before->escalate_ms,
+            "it keeps its place in its chain, and its fallback");
+}
+
+static void check_follow(const struct world *world, const struct move *move)
+{
+    const struct delivery *after = &world->delivery;
+    enum outcome outcome = move->input.outcome;
+    if (move->before.phase != PHASE_FOLLOWING)
+        require(world, move->transition.verdict == VERDICT_UNCHANGED, "only a follower follows");
+    else
+        require(world,
+                after->attempts == move->input.attempt &&
+                    (after->phase == PHASE_COMPLETED) == (outcome == OUTCOME_COMPLETED) &&
+                    (after->phase == PHASE_FAILED) == (outcome == OUTCOME_FAILED),
+                "a follower shares its leader's attempt and its end");
+}
+
+static void check_collapse(const struct world *world, const struct move *move)
+{
+    bool waiting = move->before.phase == PHASE_DELAYED && !move->before.attempts;
+    require(world, waiting == (move->transition.verdict == VERDICT_CHANGED),
+            "only a summary that has yet to go is collapsed");
+    require(world,
+            !waiting || (world->delivery.phase == PHASE_COMPLETED && !world->delivery.collapsed),
+            "a collapsed delivery is complete, and stands for nothing");
+}
+
 static void check_escalation(const struct world *world, const struct move *move)
 {
     int64_t armed_ms = move->before.escalate_ms;
@@ -167,12 +219,13 @@ static void check_repeat(const struct world *world, const struct input *input)
 {
     struct delivery again = world->delivery;
     struct transition transition = lifecycle_apply(&again, input, &world->policy, world->now_ms, 0);
-    if (input->outcome == OUTCOME_WORKING)
+    bool restated = input->kind == INPUT_ENLIST || (input->kind == INPUT_FOLLOW && !input->outcome);
+    if (input->outcome == OUTCOME_WORKING || restated)
         require(world,
                 again.phase == world->delivery.phase &&
                     again.attempts == world->delivery.attempts &&
                     again.deadline_ms == world->delivery.deadline_ms,
-                "repeated progress changes no state");
+                "repeated progress or membership changes no state");
     else
         require(world, transition.verdict != VERDICT_CHANGED, "a repeat changes nothing");
 }
@@ -199,7 +252,14 @@ static void apply(struct world *world, struct input input)
         check_report(world, &move);
     if (input.kind == INPUT_TIMER)
         check_timer(world, &move);
-    if (move.transition.lapsed || (move.transition.decisive && input.outcome == OUTCOME_FAILED))
+    if (input.kind == INPUT_ENLIST)
+        check_enlist(world, &move);
+    if (input.kind == INPUT_COLLAPSE)
+        check_collapse(world, &move);
+    if (input.kind == INPUT_FOLLOW)
+        check_follow(world, &move);
+    else if (move.transition.lapsed ||
+             (move.transition.decisive && input.outcome == OUTCOME_FAILED))
         check_failure(world, &move);
     check_escalation(world, &move);
     check_repeat(world, &input);
@@ -216,6 +276,7 @@ static struct input any_word(struct world *world, enum input_kind kind, int atte
     input.delay_ms = optional_ms(world, 30);
     if (kind == INPUT_RESPONSE) {
         input.pollable = input.outcome == OUTCOME_WORKING && one_in(world, 2);
+        input.split = input.outcome == OUTCOME_FAILED && world->delivery.batch && one_in(world, 3);
         input.throttled = input.outcome == OUTCOME_FAILED && input.delay_ms && one_in(world, 2);
     }
     return input;
@@ -278,8 +339,32 @@ static void restart(struct world *world)
 static void step_in(struct world *world)
 {
     static const enum input_kind kinds[] = {INPUT_CANCEL,  INPUT_RELEASE, INPUT_RELEASE,
-                                            INPUT_ABANDON, INPUT_NO_NEWS, INPUT_COLLAPSE};
+                                            INPUT_ABANDON, INPUT_NO_NEWS, INPUT_COLLAPSE,
+                                            INPUT_DISBAND};
     apply(world, (struct input){.kind = kinds[below(world, G_N_ELEMENTS(kinds))]});
+}
+
+/* After a batch's first attempt, or when it is halved or disbanded. No request is then open. */
+static void enlist(struct world *world)
+{
+    int64_t batch = world->delivery.batch && one_in(world, 4) ? 0 : world->delivery.batch + 1;
+    if (!world->in_flight)
+        apply(world,
+              (struct input){INPUT_ENLIST, .batch = batch, .leads = !batch || one_in(world, 2)});
+}
+
+static void follow_with(struct world *world, enum outcome outcome)
+{
+    int attempt = world->delivery.attempts + 1;
+    if (world->delivery.phase == PHASE_FOLLOWING)
+        world->issued = MAX(world->issued, attempt);
+    apply(world, (struct input){INPUT_FOLLOW, attempt, .outcome = outcome});
+}
+
+static void follow(struct world *world)
+{
+    static const enum outcome outcomes[] = {OUTCOME_NONE, OUTCOME_COMPLETED, OUTCOME_FAILED};
+    follow_with(world, outcomes[below(world, G_N_ELEMENTS(outcomes))]);
 }
 
 static void replay(struct world *world)
@@ -289,6 +374,7 @@ static void replay(struct world *world)
                                 .chain = world->delivery.chain, .delay_ms = optional_ms(world, 9)});
     require(world, !delivery_is_final(&world->delivery), "a replay leaves work to do");
     require(world, !was_final || !world->delivery.expires_ms, "a replay lifts the ttl");
+    require(world, !was_final || !world->delivery.batch, "a replay leaves the old batch");
 }
 
 static void begin_any_world(struct world *world, unsigned seed)
@@ -308,6 +394,8 @@ static void begin_any_world(struct world *world, unsigned seed)
     int64_t ttl_ms = optional_ms(world, 120);
     event.expires_ms = ttl_ms ? event.deliver_ms + ttl_ms : 0;
     world->delivery = delivery_initial(&event, 1);
+    if (world->delivery.phase == PHASE_READY && one_in(world, 4))
+        lifecycle_summarize(&world->delivery, 2, START_MS + 1 + below(world, 60000));
     world->delivery.chain = one_in(world, 3);
     world->policy.fallback = one_in(world, 3);
     world->policy.fallback_after_ms = 1 + below(world, 120000);
@@ -329,6 +417,8 @@ static void run_out(struct world *world, enum outcome outcome)
             apply(world, (struct input){.kind = INPUT_NO_NEWS});
         else if (world->delivery.phase == PHASE_BLOCKED)
             apply(world, (struct input){.kind = INPUT_RELEASE});
+        else if (world->delivery.phase == PHASE_FOLLOWING)
+            follow_with(world, OUTCOME_FAILED);
         else
             run_to_timer(world);
         world->in_flight = world->polled = 0;
@@ -338,8 +428,8 @@ static void run_out(struct world *world, enum outcome outcome)
 static void every_promise_holds_in_any_order(void **state G_GNUC_UNUSED)
 {
     static void (*const moves[])(struct world *) = {
-        start_work,   start_work,   start_work, end_request, end_request, call_back,
-        run_to_timer, run_to_timer, move_clock, restart,     step_in,     replay,
+        start_work,   start_work, start_work, end_request, end_request, call_back, run_to_timer,
+        run_to_timer, move_clock, restart,    step_in,     replay,      enlist,    follow,
     };
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         struct world world;
@@ -354,7 +444,7 @@ static void every_promise_holds_in_any_order(void **state G_GNUC_UNUSED)
     for (enum phase phase = PHASE_READY; phase <= PHASE_CANCELLED; phase++)
         for (enum input_kind kind = INPUT_RESPONSE; kind <= INPUT_REPLAY; kind++)
             if (!tried[phase][kind] && kind != INPUT_LEASE &&
-                (phase != PHASE_POLLING || kind != INPUT_RESPONSE))
+                ((phase != PHASE_POLLING && phase != PHASE_FOLLOWING) || kind != INPUT_RESPONSE))
                 fail_msg("No seed gave input %d to phase %d.", kind, phase);
 }
 
