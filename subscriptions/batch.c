@@ -35,7 +35,8 @@ static bool statuses_parse(void *slot, const json_t *array, const char *name,
     return valid ||
            problem_set(
                problem, 422, name,
-               "%s must be an array of up to %d statuses from 400 to 599, other than 410 and 429.",
+               "%s must be an array like [400, 413]: up to %d whole numbers from 400 to 599, "
+               "other than 410 and 429.",
                name, SPLIT_STATUSES_MAX);
 }
 
