@@ -271,9 +271,10 @@ describe('the feed as server-sent events', { concurrency: true }, () => {
       return stream;
     });
 
-    // An erasure is answered only once no reader holds the log.
+    // An erasure gets 503 for as long as a reader holds the log.
     const { id } = await gateway.publish('secret');
-    await gateway.api('DELETE', `/v1/events/${id}/payload`);
+    const erase = () => gateway.request('DELETE', `/v1/events/${id}/payload`);
+    await until(async () => (await erase()).status === 204);
     streams[0].response.resume();
     await streams[0].received(ids.length + 1);
     assert.deepEqual(idsOf(streams[0].events), [...ids, id]);
@@ -287,10 +288,10 @@ describe('the feed as server-sent events', { concurrency: true }, () => {
     await gateway.publishMany('bulky', 6000, BULKY);
     await gateway.restart('SIGTERM', { flags: ['--request-timeout', '1s'] });
     const descriptors = () => readdirSync(`/proc/${gateway.pid}/fd`).length;
+    const whenIdle = descriptors();
     const stream = await openStream(gateway);
     stream.response.pause();
-    const withStream = descriptors();
-    await until(() => descriptors() < withStream);
+    await until(() => descriptors() <= whenIdle);
     stream.response.resume();
     assert.equal(await stream.ending, false);
   });
