@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import net from 'node:net';
 import { join } from 'node:path';
 import { afterTest, scratchFolder } from './cleanup.js';
 import { send } from './gateway.js';
+import { unusedPort } from './ports.js';
 import { until } from './wait.js';
 
 const settings = (folder, port) => `<yandex>
@@ -25,14 +25,6 @@ const settings = (folder, port) => `<yandex>
     <networks><ip>127.0.0.1</ip></networks>
   </default></users>
 </yandex>`;
-
-async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 class ClickHouse {
   constructor(folder, port) {
@@ -78,7 +70,7 @@ class ClickHouse {
 }
 
 export async function startClickHouse(t) {
-  const server = new ClickHouse(scratchFolder(t), await freePort());
+  const server = new ClickHouse(scratchFolder(t), await unusedPort());
   afterTest(t, () => server.kill());
   return server.start();
 }
