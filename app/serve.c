@@ -66,6 +66,7 @@ static bool start_engine(struct service *service, struct problem *problem)
         .folder = settings->data,
         .secret_key = service->has_secret_key ? service->secret_key : NULL,
         .public_url = service->public_url,
+        .public_url_guessed = !settings->public_url,
         .payload_max = settings->max_payload_bytes,
         .retention_ms = settings->retention_ms,
         .max_disk_bytes = settings->max_disk_bytes,
@@ -87,6 +88,8 @@ static void start_server(struct service *service)
     if (connections < settings->max_connections)
         log_warning("The limit on open files (ulimit -n) allows only %d clients at once.",
                     connections);
+    if (!settings->public_url && (g_str_has_prefix(settings->listen, "0.0.0.0:") || g_str_has_prefix(settings->listen, "[::]:")))
+        log_warning("Subscribers will be told to report to %s. If they are elsewhere, set --public-url.", service->url);
     struct server_options options = {
         service->listener,
         service->token,

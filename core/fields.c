@@ -64,7 +64,7 @@ static bool parse_choice(const char *const *choices, int *slot, const char *text
         }
     }
     /* An empty first choice stands for "not given". */
-    g_autofree char *list = g_strjoinv(", ", (char **)choices + !*choices[0]);
+    g_autofree char *list = g_strjoinv(", ", (char **)choices + (g_strcmp0(choices[0], "") == 0));
     return problem_set(problem, 422, name, "%s must be one of: %s.", name, list);
 }
 

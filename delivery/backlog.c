@@ -155,8 +155,10 @@ void backlog_note(struct lane *lane, const struct delivery *delivery, struct eve
 {
     struct ticket *held = g_hash_table_lookup(lane->engine->pool->tickets, delivery);
     /* A busy ticket is noted again when it is settled, as it then stands. */
-    if (held && !held->link.data)
+    if (held && !held->link.data) {
+        lane->upsets++;
         return;
+    }
     if (held) {
         dequeue(held);
         ticket_free(held);

@@ -194,12 +194,12 @@ void engine_free(struct engine *engine)
     g_free(engine);
 }
 
-void engine_completion_url(const struct engine *engine, const struct delivery *delivery,
+void engine_completion_url(const struct engine *engine, const char *origin, const struct delivery *delivery,
                            int attempt, GString *out)
 {
     char text[RECEIPT_TEXT_SIZE];
     struct receipt receipt = {delivery->event, delivery->subscription, attempt};
-    g_string_append(out, engine->options.public_url);
+    g_string_append(out, origin ? origin : engine->options.public_url);
     g_string_append(out, COMPLETION_PATH);
     g_string_append(out, receipt_format(receipt, engine->receipt_key, text));
 }

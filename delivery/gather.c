@@ -2,12 +2,14 @@
 
 #include "delivery/batches.h"
 #include "delivery/operation.h"
+#include "delivery/settle.h"
 
 struct gathering {
     struct operation operation;
     struct lane *lane; /* which its busy tickets keep alive */
     GPtrArray *tickets;
     int64_t batch;
+    unsigned upsets;
     void (*closed)(struct ticket *batch);
 };
 
@@ -49,7 +51,11 @@ static void gathering_done(struct operation *operation, bool committed)
     first->event = cargo;
     first->batch = gathering->batch;
     first->company = tickets;
-    gathering->closed(first);
+    /* A member may have been cancelled or erased meanwhile; this has the rest read again. */
+    if (gathering->upsets != gathering->lane->upsets)
+        settle(first, (struct happening){.input.kind = INPUT_NONE}, NULL);
+    else
+        gathering->closed(first);
 }
 
 static int64_t wait_left_ms(const struct ticket *first)
@@ -84,6 +90,7 @@ bool gather(struct ticket *first, void (*closed)(struct ticket *batch))
     struct gathering *gathering = operation_new(lane->engine, &kind, NULL, NULL);
     gathering->lane = lane;
     gathering->closed = closed;
+    gathering->upsets = lane->upsets;
     gathering->tickets = g_ptr_array_new();
     size_t bytes = 0;
     for (struct ticket *ticket = first;

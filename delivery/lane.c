@@ -166,8 +166,9 @@ void lanes_forget_comparisons(struct engine *engine)
     g_hash_table_iter_init(&each, engine->lanes);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct lane *lane = value;
-        if (lane->subscription->format != FORMAT_CHANGES || !backlog_count(&lane->backlog))
+        if (lane->subscription->format != FORMAT_CHANGES)
             continue;
+        lane->upsets++;
         lane_set_room(lane, 0, 0);
         seat_wake(&lane->seat);
     }

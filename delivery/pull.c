@@ -28,6 +28,7 @@ struct lease {
     struct subscription *subscription;
     GPtrArray *tickets;
     int64_t lease_ms;
+    char origin[ORIGIN_SIZE];
 };
 
 static void consumer_free(struct consumer *consumer)
@@ -74,7 +75,7 @@ void pull_enqueue(struct lane *lane, const struct pull_request *request)
     seat_wake(&lane->seat);
 }
 
-static void write_leased(const struct engine *engine, const struct event *event,
+static void write_leased(const struct lease *lease, const struct event *event,
                          const GString *rendered, const struct delivery *leased, GString *out)
 {
     emit_open(out, NULL, '{');
@@ -91,9 +92,9 @@ static void write_leased(const struct engine *engine, const struct event *event,
     if (leased->collapsed)
         emit_integer(out, "collapsed", leased->collapsed);
     emit_time(out, "deadline", leased->deadline_ms);
-    /* The public URL was checked to need no escaping. */
+    /* Either origin was checked to need no escaping. */
     emit_open(out, "completion_url", '"');
-    engine_completion_url(engine, leased, leased->attempts, out);
+    engine_completion_url(lease->operation.engine, *lease->origin ? lease->origin : NULL, leased, leased->attempts, out);
     emit_close(out, '"');
     emit_close(out, '}');
 }
@@ -117,7 +118,7 @@ static void lease_one(struct lease *lease, const struct ticket *ticket, GString 
     }
     struct delivery leased;
     if (journal_apply(journal, &happening, &leased) == VERDICT_CHANGED && sendable)
-        write_leased(lease->operation.engine, ticket->event, rendered, &leased, out);
+        write_leased(lease, ticket->event, rendered, &leased, out);
 }
 
 static void lease_run(struct operation *operation)
@@ -148,6 +149,7 @@ static void serve(struct consumer *consumer)
     lease->lease_ms =
         request->lease_ms ? request->lease_ms : lane->subscription->completion_timeout_ms;
 
+    g_strlcpy(lease->origin, request->origin, sizeof lease->origin);
     lease->tickets = g_ptr_array_new();
     size_t bytes = 0;
     for (struct ticket *ticket; lease->tickets->len < request->max && bytes < ANSWER_BYTES_MAX &&

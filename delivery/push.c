@@ -55,7 +55,7 @@ static void launch(struct ticket *ticket)
         }
     } else if (subscription->completion == COMPLETION_ASYNC && !ticket->event->members) {
         GString *url = g_string_new(NULL);
-        engine_completion_url(lane->engine, &ticket->delivery, flight->transfer.attempt, url);
+        engine_completion_url(lane->engine, NULL, &ticket->delivery, flight->transfer.attempt, url);
         flight->transfer.completion_url = g_string_free(url, FALSE);
     }
     if (subscription->rate_limit.count)
@@ -126,7 +126,10 @@ static void size_backlog(struct lane *lane, unsigned concurrency, bool sweeping)
 bool push_advance(struct lane *lane)
 {
     unsigned concurrency = health_concurrency(&lane->health, lane->subscription);
-    bool has_slot = lane->flights.length + lane->gatherings < concurrency && !lane->choosing_probe;
+    /* A batch spends its share of the rate only when it is launched. */
+    bool undecided =
+        lane->choosing_probe || (lane->gatherings && lane->subscription->rate_limit.count);
+    bool has_slot = lane->flights.length + lane->gatherings < concurrency && !undecided;
     struct ticket *ticket = lane_next(lane);
     int64_t live_ms = ticket ? time_to_live_ms(ticket) : NEVER;
     if (live_ms <= 0) {

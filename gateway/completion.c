@@ -165,6 +165,15 @@ static void report(struct request *request, void *engine)
                                  : add_report(reporting, request_body(request), receipt)));
 }
 
+/* The listening address may mean nothing to a consumer, but the one that it used does. */
+static void note_origin(const struct request *request, const struct engine *engine, struct pull_request *wish)
+{
+    const char *host = engine->options.public_url_guessed ? request_header(request, "Host") : NULL;
+    size_t length = host ? strspn(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._:[]") : 0;
+    if (length && length < ORIGIN_SIZE - sizeof "http://" && !host[length])
+        g_stpcpy(g_stpcpy(wish->origin, "http://"), host);
+}
+
 static void pull(struct request *request, void *engine)
 {
     static const struct field fields[] = {
@@ -176,6 +185,7 @@ static void pull(struct request *request, void *engine)
     };
     struct pull_request wish = {
         .reply = request_answer, .is_gone = request_is_gone, .caller = request};
+    note_origin(request, engine, &wish);
     struct lane *lane = lane_find(engine, request_id(request, ID_SUBSCRIPTION));
     struct problem problem = {0};
     if (!lane)
