@@ -88,8 +88,11 @@ static void start_server(struct service *service)
     if (connections < settings->max_connections)
         log_warning("The limit on open files (ulimit -n) allows only %d clients at once.",
                     connections);
-    if (!settings->public_url && (g_str_has_prefix(settings->listen, "0.0.0.0:") || g_str_has_prefix(settings->listen, "[::]:")))
-        log_warning("Subscribers will be told to report to %s. If they are elsewhere, set --public-url.", service->url);
+    if (!settings->public_url && (g_str_has_prefix(settings->listen, "0.0.0.0:") ||
+                                  g_str_has_prefix(settings->listen, "[::]:")))
+        log_warning(
+            "Subscribers will be told to report to %s. If they are elsewhere, set --public-url.",
+            service->url);
     struct server_options options = {
         service->listener,
         service->token,

@@ -194,8 +194,8 @@ void engine_free(struct engine *engine)
     g_free(engine);
 }
 
-void engine_completion_url(const struct engine *engine, const char *origin, const struct delivery *delivery,
-                           int attempt, GString *out)
+void engine_completion_url(const struct engine *engine, const char *origin,
+                           const struct delivery *delivery, int attempt, GString *out)
 {
     char text[RECEIPT_TEXT_SIZE];
     struct receipt receipt = {delivery->event, delivery->subscription, attempt};

@@ -13,7 +13,7 @@ struct engine_options {
     const char *folder;
     const uint8_t *secret_key; /* encrypts resources, or NULL */
     const char *public_url;    /* with no slash at its end */
-    bool public_url_guessed; /* from the listening address, as the operator gave none */
+    bool public_url_guessed;   /* from the listening address, as the operator gave none */
     int64_t payload_max;
     int64_t retention_ms;
     int64_t max_disk_bytes; /* 0 for no limit */
@@ -69,5 +69,5 @@ bool engine_is_idle(const struct engine *engine);
 void engine_free(struct engine *engine);
 
 /* Appends the URL at which an attempt can be reported on, under `origin` unless that is NULL. */
-void engine_completion_url(const struct engine *engine, const char *origin, const struct delivery *delivery,
-                           int attempt, GString *out);
+void engine_completion_url(const struct engine *engine, const char *origin,
+                           const struct delivery *delivery, int attempt, GString *out);

@@ -25,7 +25,7 @@ struct lane {
     GQueue flights;
     atomic_bool halted;
     unsigned gatherings; /* batches being written */
-    unsigned upsets; /* counts the changes that may have outdated what those hold */
+    unsigned upsets;     /* counts the changes that may have outdated what those hold */
     bool choosing_probe;
     bool probe_newest;
 

@@ -94,7 +94,8 @@ static void write_leased(const struct lease *lease, const struct event *event,
     emit_time(out, "deadline", leased->deadline_ms);
     /* Either origin was checked to need no escaping. */
     emit_open(out, "completion_url", '"');
-    engine_completion_url(lease->operation.engine, *lease->origin ? lease->origin : NULL, leased, leased->attempts, out);
+    engine_completion_url(lease->operation.engine, *lease->origin ? lease->origin : NULL, leased,
+                          leased->attempts, out);
     emit_close(out, '"');
     emit_close(out, '}');
 }

@@ -8,7 +8,7 @@ enum { PULL_MAX = 1000, ORIGIN_SIZE = 280 };
 struct pull_request {
     int64_t max;
     int64_t wait_ms;
-    int64_t lease_ms; /* 0 for the subscription's completion timeout */
+    int64_t lease_ms;         /* 0 for the subscription's completion timeout */
     char origin[ORIGIN_SIZE]; /* how the consumer reached us, or empty to use the public URL */
     answer_handler *reply;
     bool (*is_gone)(void *caller);

@@ -166,7 +166,8 @@ static void report(struct request *request, void *engine)
 }
 
 /* The listening address may mean nothing to a consumer, but the one that it used does. */
-static void note_origin(const struct request *request, const struct engine *engine, struct pull_request *wish)
+static void note_origin(const struct request *request, const struct engine *engine,
+                        struct pull_request *wish)
 {
     const char *host = engine->options.public_url_guessed ? request_header(request, "Host") : NULL;
     size_t length = host ? strspn(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._:[]") : 0;

@@ -1,9 +1,16 @@
 /* What the files of the server share. */
 #pragma once
 
+#include "core/units.h"
 #include "http/server.h"
 
 #include <microhttpd.h>
+
+enum {
+    DRAIN_BYTES = 32 * MIB,   /* of a refused body, read only so that the refusal is heard */
+    SURPLUS_CONNECTIONS = 64, /* accepted only to be told that there are too many */
+    IDLE_MS = 75 * 1000,
+};
 
 /* Memory for the bodies of requests. */
 struct allowance {
@@ -107,3 +114,23 @@ void connection_refuse(struct connection *connection, const struct problem *prob
 
 /* Sends the answer that the request now has, or drops it if the client is gone. */
 void server_answer(struct request *request);
+
+/* connections.c */
+
+struct connection *connection_of(struct MHD_Connection *mhd);
+void connection_expect_within(struct connection *connection, int64_t wait_ms);
+void connection_on_change(void *context, struct MHD_Connection *mhd, void **slot,
+                          enum MHD_ConnectionNotificationCode code);
+void *connection_on_request_line(void *context, const char *uri, struct MHD_Connection *mhd);
+void connections_sweep(struct timer *timer);
+
+/* bodies.c */
+
+void body_expect(struct request *request);
+enum MHD_Result body_receive(struct request *request, const char *data, size_t *size);
+
+/* Gives back what was reserved beyond so many bytes. */
+void body_shrink(struct request *request, size_t bytes);
+
+/* Refuses the requests that have waited for memory since before this time. */
+void bodies_shed(struct server *server, int64_t queued_before_ms);

@@ -64,6 +64,20 @@ describe('pulling from a queue', { concurrency: true }, () => {
     await deliveryHas(gateway, id, { state: 'completed', result: 'ok' });
   });
 
+  test('a completion URL starts with the address that its consumer used', async (t) => {
+    const { gateway, queue } = await startQueue(t);
+    const pullVia = async (host) => {
+      await gateway.publish('job.due');
+      const { data } = await gateway.api('POST', `${queue.path}/pull`, { wait: '30s' }, { host });
+      return new URL(data[0].completion_url).origin;
+    };
+
+    assert.equal(await pullVia('gateway.internal:81'), 'http://gateway.internal:81');
+    assert.equal(await pullVia('a"b'), gateway.url);
+    await gateway.restart('SIGTERM', { flags: ['--public-url', 'https://hooks.example'] });
+    assert.equal(await pullVia('gateway.internal:81'), 'https://hooks.example');
+  });
+
   test('a long poll is held until an event comes, and its producer gets the result', async (t) => {
     const { gateway, queue } = await startQueue(t);
     const started = performance.now();
