@@ -195,6 +195,14 @@ void admission_note_lag(struct admission *admission, const char *tenant, unsigne
         chore_queue(admission->engine->loop, &admission->release);
 }
 
+void admission_note_caught_up(struct admission *admission, const char *tenant)
+{
+    struct quota *quota = g_hash_table_lookup(admission->quotas, tenant);
+    if (quota)
+        quota->lagging_until_ms = 0;
+    chore_queue(admission->engine->loop, &admission->release);
+}
+
 void admission_note_routes(struct admission *admission, const struct journal *journal)
 {
     if (journal->published == 0)

@@ -25,5 +25,7 @@ void admission_submit(struct admission *admission, struct operation *operation,
  */
 void admission_note_lag(struct admission *admission, const char *tenant, unsigned deliveries);
 
+void admission_note_caught_up(struct admission *admission, const char *tenant);
+
 /* Says how many deliveries an operation's new events have caused. */
 void admission_note_routes(struct admission *admission, const struct journal *journal);

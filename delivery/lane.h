@@ -26,6 +26,7 @@ struct lane {
     atomic_bool halted;
     unsigned gatherings; /* batches being written */
     unsigned upsets;     /* counts the changes that may have outdated what those hold */
+    bool lagging;        /* as admission was last told */
     bool choosing_probe;
     bool probe_newest;
 

@@ -12,7 +12,7 @@ enum {
     ROOM_MAX = 4096,
     FLOOR_MAX = 4,
     EXPRESS_WINDOW = 32,
-    LAG_TICKETS = 512,
+    LAG_TICKETS = 2048,
 };
 
 struct flight {
@@ -204,6 +204,18 @@ static bool lags_by_own_speed(const struct lane *lane, const struct transfer *tr
     return transfer->strained || (waits_for_writer && has_slots);
 }
 
+static void report_lag(struct lane *lane, const struct transfer *transfer)
+{
+    struct admission *admission = lane->engine->admission;
+    const GArray *members = transfer->event->members;
+    bool lagged = lane->lagging;
+    lane->lagging = lags_by_own_speed(lane, transfer);
+    if (lane->lagging)
+        admission_note_lag(admission, lane->subscription->tenant, members ? members->len : 1);
+    else if (lagged)
+        admission_note_caught_up(admission, lane->subscription->tenant);
+}
+
 void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
 {
     struct flight *flight = (struct flight *)transfer;
@@ -225,9 +237,7 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
         happening.input.throttled = true;
         happening.input.delay_ms = MAX(health_wait_ms(&lane->health, clock_steady_ms()), 1);
     }
-    if (lags_by_own_speed(lane, transfer))
-        admission_note_lag(lane->engine->admission, lane->subscription->tenant,
-                           transfer->event->members ? transfer->event->members->len : 1);
+    report_lag(lane, transfer);
     settle(flight->ticket, happening, transfer);
 }
 

@@ -3,9 +3,13 @@
 #include "delivery/transport/exchange.h"
 #include "delivery/transport/pools.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 enum {
     SPARE_TRIPS_MAX = 512,
     GAUGE_US = 50 * 1000,
+    NICENESS = 5,
     LOOKUP_CHECK_MS = 250,
     /*
      * Responses are read between turns. So when the processor is the limit, a few warm connections
@@ -230,6 +234,11 @@ static void flush(struct chore *chore)
 
 static void run(void *loop)
 {
+    /*
+     * Producers wait on the other threads, so those go first, and sending fills the time that they
+     * spend on the disk. If that leaves it behind, admission slows the producers.
+     */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
     loop_run(loop);
 }
 

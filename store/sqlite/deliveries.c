@@ -12,9 +12,10 @@
     X(started, started_ms)                                                                         \
     X(due, due_ms)                                                                                 \
     X(deadline, deadline_ms)                                                                       \
-    X(lease, lease_ms) X(expires, expires_ms) X(escalate, escalate_ms) X(updated, updated_ms)      \
-        X(collapsed, collapsed) X(previous, previous) X(batch, batch) X(chain, chain)              \
-            X(chained, chained) X(unrouted, unrouted)
+    X(lease, lease_ms)                                                                             \
+    X(expires, expires_ms) X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed) \
+        X(previous, previous) X(batch, batch) X(chain, chain) X(chained, chained)                  \
+            X(unrouted, unrouted)
 
 #define AS_NAME(column, member) ", " #column
 #define AS_PARAMETER(column, member) ", ?"
