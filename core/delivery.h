@@ -66,6 +66,7 @@ struct remarks {
     bool result_cut;
     const char *error;
     const char *poll_url;
+    const struct attempt *sole_attempt; /* if its very first change was that this completed it */
 };
 
 struct attempt {

@@ -170,6 +170,13 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
     }
 }
 
+static bool is_sole_attempt(const struct happening *happening, const struct delivery *before,
+                            const struct delivery *after)
+{
+    return happening->input.kind == INPUT_RESPONSE && before->version == 0 &&
+           after->phase == PHASE_COMPLETED;
+}
+
 /* What to record of the happening, given what it did. */
 static struct remarks remarks_of(const struct happening *happening, const struct delivery *before,
                                  const struct delivery *after, const struct transition *transition)
@@ -179,6 +186,8 @@ static struct remarks remarks_of(const struct happening *happening, const struct
         remarks = happening->remarks;
     if (transition->reason)
         remarks.error = transition->reason;
+    if (is_sole_attempt(happening, before, after))
+        remarks.sole_attempt = &happening->attempt;
     if (before->version == 0)
         return remarks;
 
@@ -261,7 +270,8 @@ enum verdict journal_apply(struct journal *journal, const struct happening *happ
             !known)
             break;
     }
-    record_attempt(journal, happening, &before, &delivery, &transition);
+    if (!is_sole_attempt(happening, &before, &delivery))
+        record_attempt(journal, happening, &before, &delivery, &transition);
     if (after)
         *after = delivery;
 

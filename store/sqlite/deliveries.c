@@ -2,20 +2,14 @@
 #include "store/sqlite/queues.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
+/* clang-format off */
 #define STATE_COLUMNS(X)                                                                           \
-    X(version, version)                                                                            \
-    X(phase, phase)                                                                                \
-    X(priority, priority)                                                                          \
-    X(attempts, attempts)                                                                          \
-    X(attempts_before, attempts_before)                                                            \
-    X(polls, polls)                                                                                \
-    X(started, started_ms)                                                                         \
-    X(due, due_ms)                                                                                 \
-    X(deadline, deadline_ms)                                                                       \
-    X(lease, lease_ms)                                                                             \
-    X(expires, expires_ms) X(escalate, escalate_ms) X(updated, updated_ms) X(collapsed, collapsed) \
-        X(previous, previous) X(batch, batch) X(chain, chain) X(chained, chained)                  \
-            X(unrouted, unrouted)
+    X(version, version) X(phase, phase) X(priority, priority) X(attempts, attempts)                \
+    X(attempts_before, attempts_before) X(polls, polls) X(started, started_ms) X(due, due_ms)      \
+    X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms) X(escalate, escalate_ms)    \
+    X(updated, updated_ms) X(collapsed, collapsed) X(previous, previous) X(batch, batch)           \
+    X(chain, chain) X(chained, chained) X(unrouted, unrouted)
+/* clang-format on */
 
 #define AS_NAME(column, member) ", " #column
 #define AS_PARAMETER(column, member) ", ?"
@@ -112,7 +106,10 @@ void store_visit_deliveries(struct store *store, const struct event *event, int6
 static bool insert_delivery(struct store *store, const struct delivery *after,
                             const struct remarks *remarks, bool replace)
 {
-#define INSERT_DELIVERY "INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?)"
+    static const struct attempt none;
+    const struct attempt *sole = remarks->sole_attempt ? remarks->sole_attempt : &none;
+#define INSERT_DELIVERY                                                                            \
+    "INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?, ?, ?, ?, ?)"
     /* clang-format off */
     return EXECUTE(
         store,
@@ -124,7 +121,8 @@ static bool insert_delivery(struct store *store, const struct delivery *after,
                    " result = ifnull(excluded.result, result)",
         INT(after->event), INT(after->subscription), STATE_COLUMNS(AS_VALUE)
         INT(remarks->result_cut), TEXT(remarks->error), TEXT(remarks->poll_url),
-        BLOB(remarks->result));
+        BLOB(remarks->result), INT(sole->started_ms), INT(sole->duration_ms), INT(sole->status),
+        BLOB(sole->response));
     /* clang-format on */
 }
 
@@ -157,9 +155,12 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
 {
     ROWS rows =
         QUERY(store,
-              "SELECT subscription, number, started, duration, status, error, response"
-              " FROM attempts WHERE event = ? AND (started, subscription, number) > (?, ?, ?)"
-              " ORDER BY started, subscription, number LIMIT ?",
+              "SELECT * FROM (SELECT subscription, number, started, duration, status, error,"
+              " response FROM attempts WHERE event = ?1 UNION ALL"
+              " SELECT subscription, 1, sole_started, sole_duration, sole_status, NULL,"
+              " sole_response FROM deliveries WHERE event = ?1 AND sole_status)"
+              " WHERE (started, subscription, number) > (?2, ?3, ?4)"
+              " ORDER BY started, subscription, number LIMIT ?5",
               INT(event), INT(after->started_ms), INT(after->subscription), INT(after->number),
               INT((int64_t)limit));
     while (database_next(store, rows))

@@ -100,7 +100,10 @@ void store_erase_payload(struct store *store, int64_t id)
     EXECUTE(store, "UPDATE events SET erased = 1 WHERE id = ?", INT(id));
     EXECUTE(store, "DELETE FROM payloads WHERE event = ?", INT(id));
     EXECUTE(store, "UPDATE attempts SET response = NULL WHERE event = ?", INT(id));
-    EXECUTE(store, "UPDATE deliveries SET result = NULL, result_cut = 0 WHERE event = ?", INT(id));
+    EXECUTE(
+        store,
+        "UPDATE deliveries SET result = NULL, result_cut = 0, sole_response = NULL WHERE event = ?",
+        INT(id));
 }
 
 void store_delete_events(struct store *store, int64_t first, int64_t last)

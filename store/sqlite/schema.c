@@ -40,7 +40,10 @@ static const char *const migrations[] = {
     "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate INTEGER,"
     "  updated INTEGER, collapsed INTEGER, previous INTEGER, batch INTEGER, chain INTEGER,"
     "  chained INTEGER, unrouted INTEGER, result_cut INTEGER, error TEXT, poll_url TEXT,"
-    "  result BLOB, PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
+    "  result BLOB,"
+    /* A first attempt that completed it, as most do, is kept here rather than in `attempts`. */
+    "  sole_started INTEGER, sole_duration INTEGER, sole_status INTEGER, sole_response BLOB,"
+    "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
     /* Phases from 7 up are failed and cancelled, so a healthy delivery is in neither index. */
     "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= 7;"
     "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, phase, unrouted)"
