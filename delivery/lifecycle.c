@@ -178,15 +178,15 @@ static void on_report(struct step *step)
 {
     struct delivery *delivery = step->delivery;
     enum outcome outcome = step->input->outcome;
+    bool outdated = step->input->attempt <= delivery->attempts_before;
     if (delivery_is_final(delivery)) {
         bool repeat = (outcome == OUTCOME_COMPLETED && delivery->phase == PHASE_COMPLETED) ||
                       (outcome == OUTCOME_FAILED && delivery->phase == PHASE_FAILED);
         step->transition.verdict = repeat ? VERDICT_UNCHANGED : VERDICT_REFUSED;
-    } else if (step->input->attempt <= delivery->attempts_before) {
-        step->transition.verdict = VERDICT_REFUSED;
-    } else if (count_attempt(step) || outcome == OUTCOME_COMPLETED) {
+    } else if (!outdated && (count_attempt(step) || outcome == OUTCOME_COMPLETED)) {
         take_outcome(step);
-    } else if (outcome == OUTCOME_WORKING && step->transition.verdict != VERDICT_CHANGED) {
+    } else if (outdated ||
+               (outcome == OUTCOME_WORKING && step->transition.verdict != VERDICT_CHANGED)) {
         step->transition.verdict = VERDICT_REFUSED;
     }
 }
