@@ -121,8 +121,13 @@ static bool start_gateway(struct demo *demo)
     char *arguments[] = {"/proc/self/exe",  "serve",        "--listen",
                          "127.0.0.1:0",     "--data",       demo->folder,
                          "--allow-network", "127.0.0.1/32", NULL};
-    g_autofree char *token = g_strconcat("POSTERN_TOKEN=", demo->token, NULL);
-    char *environment[] = {token, NULL};
+    g_auto(GStrv) environment = g_get_environ();
+    g_auto(GStrv) names = g_listenv();
+    /* The settings of a real gateway must not apply to this one. */
+    for (char **name = names; *name; name++)
+        if (g_str_has_prefix(*name, "POSTERN_"))
+            environment = g_environ_unsetenv(environment, *name);
+    environment = g_environ_setenv(environment, "POSTERN_TOKEN", demo->token, TRUE);
     int output = -1;
     if (!g_spawn_async_with_pipes(NULL, arguments, environment, G_SPAWN_DO_NOT_REAP_CHILD,
                                   end_with_parent, NULL, &demo->gateway, NULL, &output, NULL, NULL))
