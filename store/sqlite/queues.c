@@ -79,7 +79,9 @@ void queues_tend(struct store *store)
 {
     if (store->generation_size < GENERATION_DELIVERIES)
         return;
-    queues_write(store, store->generation_start);
+    /* So many will not finish within moments, and would slow a start after a crash. */
+    bool flood = store->generation_size > (size_t)4 * GENERATION_DELIVERIES;
+    queues_write(store, flood ? store->last_event : store->generation_start);
     store->generation_start = store->last_event;
     store->generation_size = 0;
 }

@@ -91,6 +91,12 @@ struct store *store_open(const char *folder, enum store_role role, const uint8_t
 
 void store_close(struct store *store)
 {
+    /* Otherwise the next start would have to do it. */
+    if (store->terms && !store->failed) {
+        store_begin(store);
+        queues_write(store, INT64_MAX);
+        store_commit(store);
+    }
     terms_free(store->terms);
     database_close(store);
 }
