@@ -19,7 +19,6 @@ struct call {
     char *name;
     int order;
     enum replay_which which;
-    struct rate rate;
     struct event *event;
 };
 

@@ -92,12 +92,6 @@ static void save(struct operation *operation, struct origin *origin, const struc
     write_origin(answer_start(&operation->answer, before ? 200 : 201), origin);
 }
 
-static void save_done(struct operation *operation, bool committed)
-{
-    if (committed && !operation->answer.problem.status)
-        origins_put(g_steal_pointer(&((struct origin_call *)operation)->saved));
-}
-
 /* Puts the verbatim member, which the tree lacks, back as a string that holds its JSON. */
 static bool restore_verbatim(json_t *document, const char *name, struct span text,
                              struct problem *problem)
@@ -134,8 +128,7 @@ static void create_run(struct operation *operation)
 
 static void create(struct request *request, void *engine, const struct origin_kind *of)
 {
-    static const struct operation_kind kind =
-        ORIGIN_CALL_KIND(ON_WRITER, create_run, .done = save_done);
+    static const struct operation_kind kind = ORIGIN_CALL_KIND(ON_WRITER, create_run);
     submit_document(begin(request, engine, &kind, of));
 }
 
@@ -149,8 +142,7 @@ static void change_run(struct operation *operation)
 
 static void change(struct request *request, void *engine, const struct origin_kind *of)
 {
-    static const struct operation_kind kind =
-        ORIGIN_CALL_KIND(ON_WRITER, change_run, .done = save_done);
+    static const struct operation_kind kind = ORIGIN_CALL_KIND(ON_WRITER, change_run);
     submit_document(begin(request, engine, &kind, of));
 }
 
@@ -229,16 +221,9 @@ static void destroy_run(struct operation *operation)
     operation->answer.status = 204;
 }
 
-static void destroy_done(struct operation *operation, bool committed)
-{
-    if (committed && !operation->answer.problem.status)
-        origins_remove(operation->engine, ((struct call *)operation)->id);
-}
-
 static void destroy(struct request *request, void *engine, const struct origin_kind *of)
 {
-    static const struct operation_kind kind =
-        ORIGIN_CALL_KIND(ON_WRITER, destroy_run, .done = destroy_done);
+    static const struct operation_kind kind = ORIGIN_CALL_KIND(ON_WRITER, destroy_run);
     call_with_query(begin(request, engine, &kind, of), NULL);
 }
 

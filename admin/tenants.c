@@ -2,9 +2,7 @@
 #include "admin/admin.h"
 #include "admin/call.h"
 #include "core/emit.h"
-#include "delivery/admission.h"
 #include "delivery/manage.h"
-#include "delivery/origins/origin.h"
 #include "subscriptions/tenant.h"
 
 static void answer_with_tenant(struct call *call, const struct tenant *tenant)
@@ -28,13 +26,6 @@ static struct call *tenant_call(struct request *request, void *engine,
     return call;
 }
 
-static void apply_limit(struct operation *operation, bool committed)
-{
-    struct call *call = (struct call *)operation;
-    if (committed && !operation->answer.problem.status)
-        admission_set_limit(operation->engine->admission, call->search.tenant, call->rate);
-}
-
 static void get_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
@@ -56,13 +47,13 @@ static void change_run(struct operation *operation)
     if (!fields_merge(tenant_fields, &tenant, call->document, FOR_USER, &operation->answer.problem))
         return;
     tenant_save(operation->journal.store, call->search.tenant, &tenant);
-    call->rate = tenant.publish_limit;
+
     answer_with_tenant(call, &tenant);
 }
 
 static void change(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = CALL_KIND(ON_WRITER, change_run, .done = apply_limit);
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, change_run);
     call_with_document(tenant_call(request, engine, &kind));
 }
 
@@ -99,16 +90,9 @@ static void erase_run(struct operation *operation)
     task_emit(&task, answer_start(&operation->answer, 202));
 }
 
-static void erase_done(struct operation *operation, bool committed)
-{
-    apply_limit(operation, committed);
-    if (committed)
-        origins_remove_tenant(operation->engine, ((struct call *)operation)->search.tenant);
-}
-
 static void erase(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, .done = erase_done);
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run);
     call_with_query(tenant_call(request, engine, &kind), NULL);
 }
 

@@ -29,6 +29,7 @@ void event_unref(struct event *event)
     g_free(event->key);
     g_free(event->content_type);
     g_free(event->idempotency_key);
+    g_free(event->attributes);
     g_free(event->routes);
     g_free(event->payload);
     event_unref(event->previous);

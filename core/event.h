@@ -42,6 +42,7 @@ struct event {
     char *content_type;
     char *idempotency_key; /* may be NULL */
     int64_t fingerprint;   /* of the request that carried the idempotency key */
+    char *attributes;      /* a JSON object of what other dialects say about it, or NULL */
 
     int64_t *routes; /* the subscriptions it matched when published, ascending */
     size_t route_count;

@@ -47,11 +47,6 @@ static struct quota *quota_add(struct admission *admission, const char *tenant)
     return quota;
 }
 
-void admission_set_limit(struct admission *admission, const char *tenant, struct rate limit)
-{
-    quota_add(admission, tenant)->limit = limit;
-}
-
 static gboolean is_forgettable(gpointer tenant G_GNUC_UNUSED, gpointer value,
                                gpointer unused G_GNUC_UNUSED)
 {
@@ -212,16 +207,12 @@ void admission_note_routes(struct admission *admission, const struct journal *jo
         weight * ((double)journal->routed / (double)journal->published - admission->fan_out);
 }
 
-static void load_tenant(void *admission, const struct resource *resource)
+static bool follow_tenant(struct engine *engine, const struct resource *resource)
 {
     struct tenant tenant = {0};
-    if (tenant_decode(resource->document, &tenant))
-        admission_set_limit(admission, resource->tenant, tenant.publish_limit);
-}
-
-void admission_load(struct admission *admission, struct store *store)
-{
-    store_visit_resources(store, RESOURCE_TENANT, NULL, 0, INT_MAX, load_tenant, admission);
+    bool readable = !resource->document.data || tenant_decode(resource->document, &tenant);
+    quota_add(engine->admission, resource->tenant)->limit = tenant.publish_limit;
+    return readable;
 }
 
 struct admission *admission_new(struct engine *engine)
@@ -231,6 +222,7 @@ struct admission *admission_new(struct engine *engine)
                                     .release.run = release_held, .recheck.fire = on_recheck};
     admission->quotas = g_hash_table_new_full(hash_text, g_str_equal, g_free, g_free);
     timer_after(engine->loop, &admission->forget, FORGET_EVERY_MS);
+    engine_follow(engine, RESOURCE_TENANT, follow_tenant);
     return admission;
 }
 

@@ -6,12 +6,6 @@
 struct admission *admission_new(struct engine *engine);
 void admission_free(struct admission *admission);
 
-/* At start, on the store that will be the writer's. */
-void admission_load(struct admission *admission, struct store *store);
-
-/* A limit with no count leaves the tenant to the gateway's default. */
-void admission_set_limit(struct admission *admission, const char *tenant, struct rate limit);
-
 /* Whether the gateway takes events at all just now. */
 bool admission_is_open(const struct admission *admission, struct problem *problem);
 

@@ -55,8 +55,7 @@ static bool load(struct engine *engine, struct store *store, struct problem *pro
     batches_recover(store, engine->registry);
     store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
                           &loader);
-    loader.damaged |= !origins_load(engine, store);
-    admission_load(engine->admission, store);
+    loader.damaged |= !follow_load(engine, store);
     tasks_load(engine->tasks, store);
     janitor_measure(engine->janitor, store);
     if (!store_commit(store) || loader.damaged)
@@ -137,6 +136,9 @@ void engine_absorb(struct engine *engine, const struct journal *journal)
             break;
         case CHANGE_TASK:
             tasks_resume(engine->tasks, change->id);
+            break;
+        case CHANGE_RESOURCE:
+            engine->followers[change->resource->kind](engine, change->resource);
             break;
         }
     }

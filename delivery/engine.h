@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/crypto.h"
+#include "delivery/follow.h"
 #include "delivery/journal.h"
 #include "delivery/transport/transport.h"
 #include "store/worker.h"
@@ -29,6 +30,7 @@ struct engine {
     uint8_t receipt_key[KEY_SIZE];
     bool stopping; /* nothing new is started */
 
+    resource_follower *followers[RESOURCE_KINDS_MAX];
     struct registry *registry;
     struct worker *writer;
     struct worker *reader;   /* for look-ups by id */

@@ -17,6 +17,7 @@ static void change_clear(void *item)
     struct change *change = item;
     event_unref(change->event);
     subscription_unref(change->subscription);
+    g_free(change->resource);
 }
 
 void journal_note(struct journal *journal, struct change change)

@@ -12,7 +12,8 @@ enum change_kind {
     CHANGE_DELIVERY,
     CHANGE_SUBSCRIPTION,
     CHANGE_SUBSCRIPTION_GONE,
-    CHANGE_TASK, /* one has been started */
+    CHANGE_TASK,     /* one has been started */
+    CHANGE_RESOURCE, /* of a kind that is followed */
 };
 
 struct change {
@@ -21,6 +22,7 @@ struct change {
     bool finished;       /* the delivery has just become final */
     struct event *event; /* with its payload, if the delivery is ready and that was at hand */
     struct subscription *subscription;
+    struct resource *resource;
     int64_t id; /* of what is gone, or of the task */
 };
 
@@ -28,6 +30,7 @@ struct journal {
     struct store *store;
     struct registry *registry;
     int64_t now_ms;
+    bool foreign;             /* another node made these changes */
     GArray *changes;          /* NULL until there is one */
     size_t published, routed; /* events, and the deliveries they started with */
     size_t loaded_bytes;      /* of payloads read for `changes` */

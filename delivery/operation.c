@@ -2,13 +2,23 @@
 
 #include "delivery/admission.h"
 
+static void note_resource(void *context, const struct resource *resource)
+{
+    struct operation *operation = context;
+    if (operation->engine->followers[resource->kind])
+        journal_note(&operation->journal,
+                     (struct change){CHANGE_RESOURCE, .resource = resource_copy(resource)});
+}
+
 static void run(struct job *job, struct store *store)
 {
     struct operation *operation = OWNER(job, struct operation, job);
     operation->journal.store = store;
     operation->journal.now_ms = clock_wall_ms();
+    store_observe_resources(store, note_resource, operation);
     operation->kind->run(operation);
     journal_close(&operation->journal);
+    store_observe_resources(store, NULL, NULL);
 }
 
 static void after(struct job *job, struct store *store G_GNUC_UNUSED)

@@ -181,6 +181,8 @@ enum resource_kind {
     RESOURCE_SCHEDULE,
 };
 
+enum { RESOURCE_KINDS_MAX = 16 };
+
 struct resource {
     enum resource_kind kind;
     int64_t id;
@@ -190,6 +192,10 @@ struct resource {
 };
 
 typedef void resource_visitor(void *context, const struct resource *resource);
+
+/* Shows `observe` each resource that is put from now on, and each that is deleted, with no
+ * document. */
+void store_observe_resources(struct store *store, resource_visitor *observe, void *context);
 
 int64_t store_new_id(struct store *store);
 void store_put_resource(struct store *store, const struct resource *resource);

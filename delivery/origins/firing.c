@@ -10,7 +10,6 @@ struct firing {
     int64_t id;
     int64_t revision; /* of the schedule whose timer fired */
     struct event *event;
-    struct origin *advanced;
 };
 
 /* All of the event that does not depend on the occurrence. */
@@ -68,21 +67,12 @@ static void firing_run(struct operation *operation)
     if (schedule_advance(schedule, journal->now_ms))
         publish(journal, schedule, firing->event);
     origin_save(origin, journal->store);
-    firing->advanced = g_steal_pointer(&origin);
-}
-
-static void firing_done(struct operation *operation, bool committed)
-{
-    struct firing *firing = (struct firing *)operation;
-    if (committed && firing->advanced)
-        origins_put(g_steal_pointer(&firing->advanced));
 }
 
 static void firing_clear(struct operation *operation)
 {
     struct firing *firing = (struct firing *)operation;
     event_unref(firing->event);
-    origin_free(firing->advanced);
 }
 
 /* Every firing ends here, also one that was refused or did not commit. */
@@ -100,8 +90,7 @@ static void retry_unless_moved(void *operation, struct answer *answer)
 static void on_due(struct timer *timer)
 {
     static const struct operation_kind kind = {sizeof(struct firing), ON_WRITER_BACKGROUND,
-                                               firing_run, .done = firing_done,
-                                               .clear = firing_clear};
+                                               firing_run, .clear = firing_clear};
     const struct schedule *schedule = OWNER(timer, struct schedule, timer);
     struct engine *engine = schedule->origin.engine;
     struct firing *firing = operation_new(engine, &kind, retry_unless_moved, NULL);

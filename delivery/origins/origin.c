@@ -4,14 +4,6 @@
 #include "delivery/origins/source.h"
 #include "store/document.h"
 
-#include <string.h>
-
-struct loader {
-    struct engine *engine;
-    const struct origin_kind *kind;
-    bool damaged;
-};
-
 struct origin *origin_new(struct engine *engine, const struct origin_kind *kind)
 {
     struct origin *origin = g_malloc0(kind->size);
@@ -60,8 +52,25 @@ static void retire(void *item)
     origin_free(origin);
 }
 
+static bool follow_origin(struct engine *engine, const struct resource *resource)
+{
+    g_hash_table_remove(engine->origins, &resource->id);
+    if (!resource->document.data)
+        return true;
+    struct origin *origin =
+        origin_decode(engine, resource->kind == RESOURCE_SOURCE ? &source_kind : &schedule_kind,
+                      resource->document);
+    if (!origin)
+        return false;
+    g_hash_table_insert(engine->origins, &origin->id, origin);
+    origin->kind->start(origin);
+    return true;
+}
+
 void origins_open(struct engine *engine)
 {
+    engine_follow(engine, RESOURCE_SOURCE, follow_origin);
+    engine_follow(engine, RESOURCE_SCHEDULE, follow_origin);
     engine->origins = g_hash_table_new_full(hash_id, g_int64_equal, NULL, retire);
     engine->sources = g_hash_table_new(hash_text, g_str_equal);
 }
@@ -72,49 +81,7 @@ void origins_close(struct engine *engine)
     g_hash_table_unref(engine->sources);
 }
 
-static void load_one(void *context, const struct resource *resource)
-{
-    struct loader *loader = context;
-    struct origin *origin = origin_decode(loader->engine, loader->kind, resource->document);
-    if (origin)
-        origins_put(origin);
-    else
-        loader->damaged = true;
-}
-
-bool origins_load(struct engine *engine, struct store *store)
-{
-    static const struct origin_kind *const kinds[] = {&source_kind, &schedule_kind};
-    struct loader loader = {.engine = engine};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        loader.kind = kinds[i];
-        store_visit_resources(store, loader.kind->resource, NULL, 0, INT_MAX, load_one, &loader);
-    }
-    return !loader.damaged;
-}
-
-void origins_put(struct origin *origin)
-{
-    g_hash_table_replace(origin->engine->origins, &origin->id, origin);
-    origin->kind->start(origin);
-}
-
 struct origin *origins_get(const struct engine *engine, int64_t id)
 {
     return g_hash_table_lookup(engine->origins, &id);
-}
-
-void origins_remove(struct engine *engine, int64_t id)
-{
-    g_hash_table_remove(engine->origins, &id);
-}
-
-static gboolean is_of_tenant(gpointer id G_GNUC_UNUSED, gpointer origin, gpointer tenant)
-{
-    return strcmp(((const struct origin *)origin)->tenant, tenant) == 0;
-}
-
-void origins_remove_tenant(struct engine *engine, const char *tenant)
-{
-    g_hash_table_foreach_remove(engine->origins, is_of_tenant, (gpointer)tenant);
 }

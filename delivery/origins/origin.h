@@ -1,7 +1,7 @@
 /*
  * An origin is a stored thing that events come from: a source or a schedule. This is what the two
- * have in common. An origin belongs to one thread at a time: the writer makes it, and once that
- * has committed, the main thread puts it in force.
+ * have in common. An origin belongs to the thread that decoded it; those in force are the main
+ * thread's.
  */
 #pragma once
 
@@ -74,14 +74,5 @@ void origin_save(struct origin *origin, struct store *store);
 void origins_open(struct engine *engine);
 void origins_close(struct engine *engine);
 
-/* At start, on the store that will be the writer's. False if one cannot be read. */
-bool origins_load(struct engine *engine, struct store *store);
-
-/* Takes the origin, which replaces any with its id. */
-void origins_put(struct origin *origin);
-
 /* The result is valid until the loop next turns. NULL if there is none. */
 struct origin *origins_get(const struct engine *engine, int64_t id);
-
-void origins_remove(struct engine *engine, int64_t id);
-void origins_remove_tenant(struct engine *engine, const char *tenant);

@@ -22,6 +22,8 @@ struct store {
     int64_t written_through; /* see queues.h; 0 until read */
 
     /* The writer's */
+    resource_visitor *observe;
+    void *observer;
     struct terms *terms;
     int64_t last_id;
     int64_t last_event;

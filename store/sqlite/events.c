@@ -26,11 +26,11 @@ void store_add_event(struct store *store, struct event *event)
 
     g_autofree int64_t *routes = copy_ids(event->routes, event->route_count);
     struct span route_bytes = {(const char *)routes, event->route_count * sizeof *routes};
-    EXECUTE(store, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?)",
+    EXECUTE(store, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?, ?, ?, ?, ?, ?, ?)",
             INT(event->id), INT(event->created_ms), INT(event->deliver_ms), INT(event->expires_ms),
             INT(event->priority), INT(event->hops), INT(event->test), INT(event->fingerprint),
             TEXT(event->tenant), TEXT(event->type), TEXT(event->key), TEXT(event->content_type),
-            TEXT(event->idempotency_key), BLOB(route_bytes));
+            TEXT(event->idempotency_key), TEXT(event->attributes), BLOB(route_bytes));
     EXECUTE(store, "INSERT INTO payloads VALUES (?, ?)", INT(event->id),
             BLOB(event_payload(event)));
     if (!store->failed)
@@ -70,6 +70,7 @@ struct event *event_from_row(sqlite3_stmt *rows)
     event->key = g_strdup(column_text(rows, column++));
     event->content_type = g_strdup(column_text(rows, column++));
     event->idempotency_key = g_strdup(column_text(rows, column++));
+    event->attributes = g_strdup(column_text(rows, column++));
 
     read_routes(event, rows, column);
     return event;

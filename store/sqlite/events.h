@@ -7,7 +7,8 @@ enum { USUAL_ID_LEAD_MS = 100 };
 
 #define SELECT_EVENTS                                                                              \
     "SELECT id, created, deliver, expires, priority, hops, test, erased, cancelled,"               \
-    " fingerprint, tenant, type, key, content_type, idempotency_key, routes FROM events "
+    " fingerprint, tenant, type, key, content_type, idempotency_key, attributes, routes FROM "     \
+    "events "
 
 /* Copies ids, turning them to or from little-endian. The caller frees the copy. */
 int64_t *copy_ids(const void *ids, size_t count);

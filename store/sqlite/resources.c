@@ -22,6 +22,14 @@ void store_put_resource(struct store *store, const struct resource *resource)
             " SET name = excluded.name, sealed = excluded.sealed, document = excluded.document",
             INT(resource->id), INT(resource->kind), TEXT(resource->tenant), TEXT(resource->name),
             INT(sealed != NULL), BLOB(stored));
+    if (store->observe)
+        store->observe(store->observer, resource);
+}
+
+void store_observe_resources(struct store *store, resource_visitor *observe, void *context)
+{
+    store->observe = observe;
+    store->observer = context;
 }
 
 void resources_keep_last_id(struct store *store)
@@ -31,7 +39,12 @@ void resources_keep_last_id(struct store *store)
 
 void store_delete_resource(struct store *store, int64_t id)
 {
-    EXECUTE(store, "DELETE FROM resources WHERE id = ?", INT(id));
+    ROWS rows =
+        QUERY(store, "DELETE FROM resources WHERE id = ? RETURNING kind, tenant, name", INT(id));
+    while (database_next(store, rows) && store->observe)
+        store->observe(store->observer,
+                       &(struct resource){(enum resource_kind)sqlite3_column_int(rows, 0), id,
+                                          column_text(rows, 1), .name = column_text(rows, 2)});
 }
 
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,

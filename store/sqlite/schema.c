@@ -26,7 +26,7 @@ static const char *const migrations[] = {
     "CREATE TABLE events (id INTEGER PRIMARY KEY, created INTEGER, deliver INTEGER,"
     "  expires INTEGER, priority INTEGER, hops INTEGER, test INTEGER, erased INTEGER,"
     "  cancelled INTEGER, fingerprint INTEGER, tenant TEXT, type TEXT, key TEXT,"
-    "  content_type TEXT, idempotency_key TEXT, routes BLOB);"
+    "  content_type TEXT, idempotency_key TEXT, attributes TEXT, routes BLOB);"
     "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
 
     /* The queues: a few rows for each unfinished delivery. One has its state. See queues.h. */
