@@ -13,7 +13,9 @@ static void submit_if(struct call *call, bool valid)
     struct problem *problem = &call->operation.answer.problem;
     if (valid && call->search.until_ms && call->search.until_ms < call->search.since_ms)
         valid = problem_set(problem, 422, "until", "until is before since.");
-    operation_submit_if(&call->operation, valid && !problem->status);
+    operation_submit_if(&call->operation,
+                        valid && !problem->status &&
+                            actor_confine(call->operation.actor, &call->search.tenant, problem));
 }
 
 void call_with_query(struct call *call, const struct field *fields)

@@ -77,6 +77,6 @@ static void stats(struct request *request, void *engine)
 const struct route health_routes[] = {
     {"GET", "/healthz", alive, .authorize = request_from_anyone},
     {"GET", "/readyz", ready, .authorize = request_from_anyone},
-    {"GET", "/v1/subscriptions/{}/stats", .handle = stats},
+    {"GET", "/v1/subscriptions/{}/stats", stats, .need = NEED_READ, .open_to = TO_PORTAL},
     {0},
 };

@@ -202,10 +202,11 @@ static void get_diff(struct request *request, void *engine)
 }
 
 const struct route history_routes[] = {
-    {"GET", "/v1/events", .handle = list_events},
-    {"GET", "/v1/events/{}/payload", .handle = get_payload},
-    {"GET", "/v1/events/{}/diff", .handle = get_diff},
-    {"GET", "/v1/events/{}/attempts", .handle = list_attempts},
-    {"GET", "/v1/subscriptions/{}/deliveries", .handle = list_deliveries},
+    {"GET", "/v1/events", list_events, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}/payload", get_payload, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}/diff", get_diff, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}/attempts", list_attempts, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/subscriptions/{}/deliveries", list_deliveries, .need = NEED_READ,
+     .open_to = TO_PORTAL},
     {0},
 };

@@ -242,15 +242,15 @@ HANDLERS(change)
 HANDLERS(destroy)
 
 const struct route origin_routes[] = {
-    {"POST", "/v1/sources", .handle = create_source},
-    {"GET", "/v1/sources", .handle = list_source},
-    {"GET", "/v1/sources/{}", .handle = get_source},
-    {"PATCH", "/v1/sources/{}", .handle = change_source},
-    {"DELETE", "/v1/sources/{}", .handle = destroy_source},
-    {"POST", "/v1/schedules", .handle = create_schedule},
-    {"GET", "/v1/schedules", .handle = list_schedule},
-    {"GET", "/v1/schedules/{}", .handle = get_schedule},
-    {"PATCH", "/v1/schedules/{}", .handle = change_schedule},
-    {"DELETE", "/v1/schedules/{}", .handle = destroy_schedule},
+    {"POST", "/v1/sources", create_source, .open_to = TO_TENANT},
+    {"GET", "/v1/sources", list_source, .need = NEED_READ, .open_to = TO_TENANT},
+    {"GET", "/v1/sources/{}", get_source, .need = NEED_READ, .open_to = TO_TENANT},
+    {"PATCH", "/v1/sources/{}", change_source, .open_to = TO_TENANT},
+    {"DELETE", "/v1/sources/{}", destroy_source, .open_to = TO_TENANT},
+    {"POST", "/v1/schedules", create_schedule, .open_to = TO_TENANT},
+    {"GET", "/v1/schedules", list_schedule, .need = NEED_READ, .open_to = TO_TENANT},
+    {"GET", "/v1/schedules/{}", get_schedule, .need = NEED_READ, .open_to = TO_TENANT},
+    {"PATCH", "/v1/schedules/{}", change_schedule, .open_to = TO_TENANT},
+    {"DELETE", "/v1/schedules/{}", destroy_schedule, .open_to = TO_TENANT},
     {0},
 };

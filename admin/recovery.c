@@ -250,12 +250,12 @@ static void test(struct request *request, void *engine)
 }
 
 const struct route recovery_routes[] = {
-    {"POST", "/v1/events/{}/replay", .handle = replay_event},
-    {"POST", "/v1/events/{}/cancel", .handle = cancel},
-    {"DELETE", "/v1/events/{}/payload", .handle = erase_payload},
-    {"POST", "/v1/subscriptions/{}/replay", .handle = replay_range},
-    {"POST", "/v1/subscriptions/{}/test", .handle = test},
-    {"GET", "/v1/tasks/{}", .handle = get_task},
-    {"POST", "/v1/tasks/{}/cancel", .handle = cancel_task},
+    {"POST", "/v1/events/{}/replay", replay_event, .open_to = TO_PORTAL},
+    {"POST", "/v1/events/{}/cancel", cancel, .open_to = TO_TENANT},
+    {"DELETE", "/v1/events/{}/payload", erase_payload, .open_to = TO_TENANT},
+    {"POST", "/v1/subscriptions/{}/replay", replay_range, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions/{}/test", test, .open_to = TO_PORTAL},
+    {"GET", "/v1/tasks/{}", get_task, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"POST", "/v1/tasks/{}/cancel", cancel_task, .open_to = TO_PORTAL},
     {0},
 };

@@ -226,14 +226,15 @@ static void rotate(struct request *request, void *engine)
 }
 
 const struct route subscription_routes[] = {
-    {"POST", "/v1/subscriptions", .handle = create},
-    {"GET", "/v1/subscriptions", .handle = list},
-    {"GET", "/v1/subscriptions/{}", .handle = get},
-    {"PATCH", "/v1/subscriptions/{}", .handle = change},
-    {"DELETE", "/v1/subscriptions/{}", .handle = destroy},
-    {"GET", "/v1/subscriptions/{}/secret", .handle = get_secret},
-    {"POST", "/v1/subscriptions/{}/secret/rotate", .handle = rotate},
-    {"POST", "/v1/subscriptions/preview", .handle = preview_subscription, .body = BODY_BATCH},
-    {"GET", "/v1/events/{}/explain", .handle = explain_event},
+    {"POST", "/v1/subscriptions", create, .open_to = TO_PORTAL},
+    {"GET", "/v1/subscriptions", list, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/subscriptions/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"PATCH", "/v1/subscriptions/{}", change, .open_to = TO_PORTAL},
+    {"DELETE", "/v1/subscriptions/{}", destroy, .open_to = TO_PORTAL},
+    {"GET", "/v1/subscriptions/{}/secret", get_secret, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions/{}/secret/rotate", rotate, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions/preview", preview_subscription, .body = BODY_BATCH,
+     .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}/explain", explain_event, .need = NEED_READ, .open_to = TO_PORTAL},
     {0},
 };

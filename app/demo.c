@@ -151,7 +151,8 @@ static void run_tour(struct demo *demo, int listener)
     static const struct route routes[] = {
         {"POST", "/orders", receive, .authorize = request_from_anyone}, {0}};
     static const struct route *const tables[] = {routes, NULL};
-    struct server_options options = {listener, demo->token, 64, MIB, 10 * SECOND_MS, tables, demo};
+    struct server_options options = {listener, demo->token,    64, MIB, 10 * SECOND_MS,
+                                     tables,   .context = demo};
     struct server *receiver = server_start(demo->loop, &options);
     demo->done = mailbox_new(demo->loop, on_done, demo->loop);
     printf("gateway   %s, with its data in %s\n", demo->gateway_url, demo->folder);

@@ -25,6 +25,8 @@ static const struct route *const tables[] = {
     receive_routes,      origin_routes,     feed_routes,   NULL,
 };
 
+static const struct dialect *const dialects[] = {NULL};
+
 struct service {
     const struct settings *settings;
     int descriptors; /* that the process may have open */
@@ -76,6 +78,7 @@ static bool start_engine(struct service *service, struct problem *problem)
         .transport = {service->networks, settings->ca_file, settings->proxy, settings->dns_server,
                       threads ? threads : CLAMP((int)g_get_num_processors() / 2, 1, 4),
                       MIN(service->descriptors / 4, 4 * SLOTS_MAX)},
+        .actor_behind = request_actor_behind,
     };
     service->engine = engine_start(service->loop, &options, problem);
     return service->engine != NULL;
@@ -101,6 +104,7 @@ static void start_server(struct service *service)
         settings->request_timeout_ms,
         tables,
         service->engine,
+        .dialects = dialects,
     };
     service->server = server_start(service->loop, &options);
     service->listener = -1;

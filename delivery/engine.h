@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/actor.h"
 #include "core/crypto.h"
 #include "delivery/follow.h"
 #include "delivery/journal.h"
@@ -22,6 +23,8 @@ struct engine_options {
     struct rate publish_limit; /* for each tenant that has none of its own */
     int slots;                 /* requests in flight at once, over all lanes */
     struct transport_options transport;
+    /* Tells whom an operation is for, from where its answer goes. */
+    const struct actor *(*actor_behind)(answer_handler *reply, void *caller);
 };
 
 struct engine {

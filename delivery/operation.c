@@ -36,6 +36,7 @@ static void end(struct operation *operation)
     if (operation->kind->clear)
         operation->kind->clear(operation);
     journal_clear(&operation->journal);
+    actor_unref(operation->actor);
     g_free(operation);
 }
 
@@ -68,7 +69,15 @@ void *operation_new(struct engine *engine, const struct operation_kind *kind, an
     operation->journal.registry = engine->registry;
     operation->reply = reply;
     operation->caller = caller;
+    operation_act_for(operation, engine->options.actor_behind(reply, caller));
     return operation;
+}
+
+void operation_act_for(struct operation *operation, const struct actor *actor)
+{
+    const struct actor *before = operation->actor;
+    operation->actor = actor_ref(actor);
+    actor_unref(before);
 }
 
 void operation_submit(struct operation *operation)
@@ -94,6 +103,8 @@ void operation_submit_if(struct operation *operation, bool valid)
 struct event *operation_event(struct operation *operation, int64_t id, bool with_payload)
 {
     struct event *event = store_get_event(operation->journal.store, id, with_payload);
+    if (event && !actor_sees(operation->actor, event->tenant))
+        g_clear_pointer(&event, event_unref);
     if (!event)
         problem_set(&operation->answer.problem, 404, NULL,
                     "There is no such event. It may be past retention.");
@@ -103,7 +114,17 @@ struct event *operation_event(struct operation *operation, int64_t id, bool with
 struct subscription *operation_subscription(struct operation *operation, int64_t id)
 {
     struct subscription *subscription = subscription_load(operation->journal.store, id);
+    if (subscription && !actor_sees(operation->actor, subscription->tenant))
+        g_clear_pointer(&subscription, subscription_unref);
     if (!subscription)
         problem_set(&operation->answer.problem, 404, NULL, NO_SUCH_SUBSCRIPTION);
     return subscription;
+}
+
+bool operation_sees_subscription(const struct operation *operation, int64_t id)
+{
+    if (!actor_tenant(operation->actor))
+        return true;
+    g_autoptr(subscription_t) subscription = registry_get(operation->journal.registry, id);
+    return subscription && actor_sees(operation->actor, subscription->tenant);
 }

@@ -36,21 +36,29 @@ struct operation {
     struct job job;
     const struct operation_kind *kind;
     struct engine *engine; /* on a worker's thread, only its options and key may be read */
+    const struct actor *actor;
     struct journal journal;
     struct answer answer;
     answer_handler *reply; /* may be NULL */
     void *caller;
 };
 
-/* Returns the struct, zeroed but for its head. */
+/* Returns the struct, zeroed but for its head. If it answers a request, it has that one's actor. */
 void *operation_new(struct engine *engine, const struct operation_kind *kind, answer_handler *reply,
                     void *caller);
+
+/* For an operation whose answer reaches its request in some other way. */
+void operation_act_for(struct operation *operation, const struct actor *actor);
 
 void operation_submit(struct operation *operation);
 
 /* Submits it if its arguments were `valid`; if not, ends it with the problem in its answer. */
 void operation_submit_if(struct operation *operation, bool valid);
 
-/* These set a 404 unless there is such a thing. The caller drops the reference. */
+/* These set a 404 unless the actor can see such a thing. The caller drops the reference. */
 struct event *operation_event(struct operation *operation, int64_t id, bool with_payload);
 struct subscription *operation_subscription(struct operation *operation, int64_t id);
+
+/* Whether its deliveries and attempts may be shown. A tenant sees those of its own, while they
+ * exist. */
+bool operation_sees_subscription(const struct operation *operation, int64_t id);

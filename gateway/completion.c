@@ -200,8 +200,8 @@ static void pull(struct request *request, void *engine)
 }
 
 const struct route completion_routes[] = {
-    {"POST", "/v1/completions", report, .body = BODY_BATCH},
-    {"POST", COMPLETION_PATH "{}", report, BODY_PAYLOAD, has_receipt},
-    {"POST", "/v1/subscriptions/{}/pull", .handle = pull},
+    {"POST", "/v1/completions", report, .body = BODY_BATCH, .open_to = TO_PORTAL},
+    {"POST", COMPLETION_PATH "{}", report, BODY_PAYLOAD, .authorize = has_receipt},
+    {"POST", "/v1/subscriptions/{}/pull", pull, .open_to = TO_PORTAL},
     {0},
 };

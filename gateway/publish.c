@@ -151,7 +151,9 @@ static void publish_batch(struct request *request, void *context)
 }
 
 const struct route publish_routes[] = {
-    {"POST", "/v1/events", publish_one, .body = BODY_PAYLOAD},
-    {"POST", "/v1/events/batch", publish_batch, .body = BODY_BATCH},
+    {"POST", "/v1/events", publish_one, .body = BODY_PAYLOAD, .need = NEED_PUBLISH,
+     .open_to = TO_TENANT},
+    {"POST", "/v1/events/batch", publish_batch, .body = BODY_BATCH, .need = NEED_PUBLISH,
+     .open_to = TO_TENANT},
     {0},
 };

@@ -171,6 +171,6 @@ static void receive(struct request *request, void *context)
 }
 
 const struct route receive_routes[] = {
-    {"POST", SOURCE_PATH "{}", receive, BODY_PAYLOAD, check_head},
+    {"POST", SOURCE_PATH "{}", receive, BODY_PAYLOAD, .authorize = check_head},
     {0},
 };

@@ -143,6 +143,6 @@ static void get_event(struct request *request, void *engine)
 }
 
 const struct route wait_routes[] = {
-    {"GET", "/v1/events/{}", .handle = get_event},
+    {"GET", "/v1/events/{}", get_event, .need = NEED_READ, .open_to = TO_PORTAL},
     {0},
 };

@@ -53,8 +53,9 @@ void request_release_body(struct request *request)
 
 void body_expect(struct request *request)
 {
+    bool stranger = !request->actor || request->actor->portal;
     if (bytes_wanted(request) > SMALL_BODY_BYTES)
-        request->allowance = &request->server->allowances[request->route->authorize != NULL];
+        request->allowance = &request->server->allowances[stranger];
 }
 
 /* Returns false if the request must wait for memory first. */

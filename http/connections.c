@@ -77,6 +77,7 @@ void connections_sweep(struct timer *timer)
     int64_t now_ms = clock_steady_ms();
     for (GList *link = server->connections.head; link; link = link->next) {
         struct connection *connection = link->data;
+        guard_review(connection);
         if (connection->in_request && connection->deadline_ms != NEVER && connection->sweeps++ &&
             has_hung_up(connection))
             shutdown(connection->fd, SHUT_RDWR);

@@ -22,6 +22,7 @@ struct server {
     struct loop *loop;
     struct server_options options;
     struct MHD_Daemon *daemon;
+    const struct actor *operator_actor;
     struct chore run;
     struct timer run_again;
     struct timer sweep;
@@ -31,7 +32,7 @@ struct server {
     size_t lingering;
     bool progressed; /* in this run of the daemon */
     size_t handled;  /* requests given to a handler and not yet over */
-    /* Callers with no token have their own, so that they cannot hold up producers by stalling. */
+    /* Portals and callers with no token have their own, so that they cannot stall producers. */
     struct allowance allowances[2];
 };
 
@@ -40,6 +41,7 @@ struct connection {
     bool surplus;        /* it came past the limit */
     int64_t deadline_ms; /* for whatever we are waiting on the client for */
     bool in_request;
+    struct request *request;       /* from its head to its end, or NULL */
     const struct allowance *holds; /* where its request has reserved memory, or NULL */
     int sweeps;                    /* that this request has been arriving for */
     GList link;
@@ -71,7 +73,10 @@ struct request {
     bool head_only;
     int lingers;
     const struct route *route;
-    char *segment;
+    const struct dialect *dialect; /* or NULL */
+    const struct actor *actor;
+    bool held;
+    char *segments[SEGMENTS_MAX];
     bool tokenless; /* the path has a route that needs no token */
     char *allow;    /* the methods that the path does have */
 
@@ -114,6 +119,12 @@ void connection_refuse(struct connection *connection, const struct problem *prob
 
 /* Sends the answer that the request now has, or drops it if the client is gone. */
 void server_answer(struct request *request);
+
+/* guard.c */
+
+/* Decides whether the caller may have the request's route, or hear that there is none. */
+bool guard_admit(struct request *request, struct problem *problem);
+void guard_review(struct connection *connection);
 
 /* connections.c */
 

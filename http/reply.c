@@ -24,16 +24,29 @@ void problem_append(GString *out, const struct problem *problem)
     emit_close(out, '}');
 }
 
+/* Returns the content type. `request` is NULL if its head has not come. */
+static const char *write_refusal(GString *out, const struct request *request,
+                                 struct problem *problem)
+{
+    if (request && request->dialect) {
+        request->dialect->write(out, problem);
+        return "application/json";
+    }
+    problem_append(out, problem);
+    return PROBLEM_TYPE;
+}
+
 void connection_refuse(struct connection *connection, const struct problem *problem)
 {
     g_autoptr(GString) body = g_string_new(NULL);
-    problem_append(body, problem);
+    struct problem sent = *problem;
+    const char *type = write_refusal(body, connection->request, &sent);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text,
-                    "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: " PROBLEM_TYPE
+                    "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: %s"
                     "\r\nContent-Length: %zu\r\n\r\n%s",
-                    problem->status, MHD_get_reason_phrase_for((unsigned)problem->status),
-                    body->len, body->str);
+                    sent.status, MHD_get_reason_phrase_for((unsigned)sent.status), type, body->len,
+                    body->str);
     send(connection->fd, text->str, text->len, MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(connection->fd, SHUT_RDWR);
 }
@@ -42,7 +55,6 @@ static void add_problem_headers(struct MHD_Response *response, const struct requ
                                 const struct problem *problem)
 {
     char seconds[INTEGER_TEXT_SIZE];
-    MHD_add_response_header(response, "Content-Type", PROBLEM_TYPE);
     if (problem->retry_after_s)
         MHD_add_response_header(response, "Retry-After",
                                 integer_format(problem->retry_after_s, seconds));
@@ -63,11 +75,12 @@ void request_add_header(struct request *request, const char *name, const char *v
 static struct MHD_Response *whole_response(struct request *request)
 {
     struct answer *answer = &request->answer;
-    const struct problem *problem = answer->problem.status ? &answer->problem : NULL;
+    struct problem *problem = answer->problem.status ? &answer->problem : NULL;
+    const char *problem_type = NULL;
     if (problem) {
-        answer->status = problem->status;
         answer->body = answer->body ? g_string_truncate(answer->body, 0) : g_string_new(NULL);
-        problem_append(answer->body, problem);
+        problem_type = write_refusal(answer->body, request, problem);
+        answer->status = problem->status;
     }
 
     /* The body stays with the request, which outlives the response. */
@@ -75,6 +88,7 @@ static struct MHD_Response *whole_response(struct request *request)
         answer->body ? answer->body->len : 0, answer->body ? answer->body->str : NULL,
         MHD_RESPMEM_PERSISTENT);
     if (problem) {
+        MHD_add_response_header(response, "Content-Type", problem_type);
         add_problem_headers(response, request, problem);
     } else if (answer->content_type) {
         /* These bytes are a producer's, and must not run as a page of ours. */

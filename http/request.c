@@ -16,9 +16,14 @@ struct query {
     bool valid;
 };
 
+const char *request_segment_at(const struct request *request, size_t index)
+{
+    return request->segments[index] ? request->segments[index] : "";
+}
+
 const char *request_segment(const struct request *request)
 {
-    return request->segment ? request->segment : "";
+    return request_segment_at(request, 0);
 }
 
 int64_t request_id(const struct request *request, const char *prefix)

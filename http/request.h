@@ -5,13 +5,24 @@
  */
 #pragma once
 
+#include "core/actor.h"
 #include "core/fields.h"
 #include "core/span.h"
 
 struct request;
 
-/* The decoded segment of the path that stands for "{}" in the route. */
+/* The decoded segment of the path that stands for the route's first "{}", or for any. */
 const char *request_segment(const struct request *request);
+const char *request_segment_at(const struct request *request, size_t index);
+
+/* Whose token it came with. NULL on a route that has its own `authorize`. */
+const struct actor *request_actor(const struct request *request);
+
+/* The same if an answer is to go straight to a request, and NULL if not. */
+const struct actor *request_actor_behind(answer_handler *reply, void *caller);
+
+/* Has it cut off, as any GET is, if its token lapses before the answer is sent. For long waits. */
+void request_hold(struct request *request);
 
 /* The segment as an id with this prefix, or 0. */
 int64_t request_id(const struct request *request, const char *prefix);

@@ -1,5 +1,4 @@
 /* Deciding from a request's head who handles it, or why nobody will. */
-#include "core/crypto.h"
 #include "core/units.h"
 #include "http/internal.h"
 
@@ -10,20 +9,37 @@ struct framing {
     int encodings;
 };
 
-/* If the path fits, points `segment` at the part that stands for "{}". */
-static bool path_matches(const char *pattern, const char *path, struct span *segment)
+/* If the path fits, points `segments` at the parts that stand for "{}". */
+static bool path_matches(const char *pattern, const char *path, struct span *segments)
 {
-    *segment = (struct span){0};
     while (*pattern && *path) {
         if (*pattern == '{') {
-            *segment = (struct span){path, strcspn(path, "/")};
-            path += segment->size;
+            *segments = (struct span){path, strcspn(path, "/")};
+            path += segments++->size;
             pattern += 2;
         } else if (*pattern++ != *path++) {
             return false;
         }
     }
+    *segments = (struct span){0};
     return !*pattern && (!*path || strcmp(path, "/") == 0);
+}
+
+static void take_route(struct request *request, const struct route *route,
+                       const struct span *segments)
+{
+    request->route = route;
+    request->held = strcmp(route->method, "GET") == 0;
+    for (size_t i = 0; segments[i].data; i++)
+        request->segments[i] =
+            g_uri_unescape_segment(segments[i].data, segments[i].data + segments[i].size, NULL);
+}
+
+static const struct dialect *find_dialect(const struct dialect *const *dialects, const char *path)
+{
+    while (dialects && *dialects && !g_str_has_prefix(path, (*dialects)->prefix))
+        dialects++;
+    return dialects ? *dialects : NULL;
 }
 
 static void find_route(struct request *request, const char *method, const char *path)
@@ -33,14 +49,11 @@ static void find_route(struct request *request, const char *method, const char *
         method = "GET";
     for (const struct route *const *table = request->server->options.tables; *table; table++) {
         for (const struct route *route = *table; route->method; route++) {
-            struct span segment;
-            if (!path_matches(route->path, path, &segment))
+            struct span segments[SEGMENTS_MAX + 1];
+            if (!path_matches(route->path, path, segments))
                 continue;
             if (strcmp(route->method, method) == 0) {
-                request->route = route;
-                if (segment.data)
-                    request->segment =
-                        g_uri_unescape_segment(segment.data, segment.data + segment.size, NULL);
+                take_route(request, route, segments);
                 return;
             }
             request->tokenless |= route->authorize != NULL;
@@ -48,28 +61,6 @@ static void find_route(struct request *request, const char *method, const char *
             request->allow = g_strjoin(", ", route->method, others, NULL);
         }
     }
-}
-
-static bool check_token(const struct request *request, struct problem *problem)
-{
-    const char *header = request_header(request, "Authorization");
-    if (!header || g_ascii_strncasecmp(header, "Bearer ", 7) != 0)
-        return problem_set(problem, 401, NULL,
-                           "Send the gateway's token, as \"Authorization: Bearer TOKEN\".");
-    return secrets_equal(span_trim(span_of_text(header + 7)),
-                         span_of_text(request->server->options.token)) ||
-           problem_set(problem, 401, NULL, "This is not the gateway's token.");
-}
-
-static bool check_caller(const struct request *request, struct problem *problem)
-{
-    const struct route *route = request->route;
-    /* Such a caller has no token, and needs to hear that the method is what is wrong. */
-    if (!route && request->tokenless)
-        return true;
-    return route && route->authorize
-               ? route->authorize(request, request->server->options.context, problem)
-               : check_token(request, problem);
 }
 
 static enum MHD_Result count_framing(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -131,11 +122,12 @@ void request_route(struct request *request, const char *method, const char *path
     const struct server *server = request->server;
     struct problem *problem = &request->answer.problem;
     find_route(request, method, path);
+    request->dialect = find_dialect(server->options.dialects, path);
 
     if (request->connection->surplus) {
         problem_busy(problem,
                      "There are too many connections. Reuse them, or raise --max-connections.");
-    } else if (check_framing(request, problem) && check_caller(request, problem) &&
+    } else if (check_framing(request, problem) && guard_admit(request, problem) &&
                check_route(request, problem) && check_encoding(request, problem)) {
         const int64_t limits[] = {
             [BODY_DOCUMENT] = 64 * KIB,

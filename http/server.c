@@ -69,7 +69,8 @@ static enum MHD_Result on_end(struct request *request)
     request->connection->in_request = false;
     if (request->stage == REQUEST_RECEIVING && server->stopping)
         problem_busy(&request->answer.problem, "The gateway is stopping.");
-    if (request->stage == REQUEST_RECEIVING && !request->answer.problem.status) {
+    if (request->stage == REQUEST_RECEIVING && !request->answer.problem.status &&
+        actor_is_current(request->actor, &request->answer.problem)) {
         body_shrink(request, request->received);
         request->stage = REQUEST_HANDLING;
         request->handled = true;
@@ -98,6 +99,7 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *mhd, cons
     request->server = server;
     request->mhd = mhd;
     request->connection = connection_of(mhd);
+    request->connection->request = request;
     return on_head(request, method, path);
 }
 
@@ -108,7 +110,9 @@ static void request_free(struct request *request)
     answer_clear(&request->answer);
     stream_clear(&request->stream);
     g_clear_pointer(&request->headers, g_ptr_array_unref);
-    g_free(request->segment);
+    actor_unref(request->actor);
+    for (size_t i = 0; i < SEGMENTS_MAX; i++)
+        g_free(request->segments[i]);
     g_free(request->allow);
     g_free(request);
 }
@@ -141,6 +145,7 @@ static void on_completed(void *context, struct MHD_Connection *mhd G_GNUC_UNUSED
     if (!request)
         return;
     request->connection->in_request = false;
+    request->connection->request = NULL;
     connection_expect_within(request->connection, IDLE_MS);
     if (request->stage != REQUEST_LINGERING) {
         request_free(request);
@@ -187,6 +192,7 @@ struct server *server_start(struct loop *loop, const struct server_options *opti
     struct server *server = g_new(struct server, 1);
     *server = (struct server){loop, *options, .run.run = run, .run_again.fire = on_run_again,
                               .sweep.fire = connections_sweep};
+    server->operator_actor = actor_new(&(struct actor){.scope = SCOPE_MANAGE});
     /* clang-format off */
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
@@ -227,5 +233,6 @@ void server_stop(struct server *server)
     chore_cancel(server->loop, &server->run);
     timer_stop(&server->run_again);
     timer_stop(&server->sweep);
+    actor_unref(server->operator_actor);
     g_free(server);
 }

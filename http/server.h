@@ -14,24 +14,43 @@ enum body_kind {
     BODY_BATCH,    /* up to 8 MiB, or two payloads if that is more */
 };
 
-/* A table ends with an entry that has no method. */
+/* The scope that a route takes. A token that may manage may do the rest too. */
+enum need { NEED_MANAGE, NEED_READ, NEED_PUBLISH, NEED_TOKEN };
+
+/* Each includes those before it. A route that is open to tenants must confine them itself. */
+enum open_to { TO_OPERATOR, TO_TENANT, TO_PORTAL };
+
+enum { SEGMENTS_MAX = 4 };
+
+/* A table ends with an entry that has no method. One that says nothing is the operator's alone. */
 struct route {
     const char *method;
-    const char *path; /* "{}" stands for one segment */
+    const char *path; /* "{}" stands for one segment, up to SEGMENTS_MAX times */
     void (*handle)(struct request *request, void *context);
     enum body_kind body;
     /* If set, this decides from the head who may call, in place of the token. */
     bool (*authorize)(const struct request *request, void *context, struct problem *problem);
+    enum need need;
+    enum open_to open_to;
+};
+
+/* How every refusal under a prefix of paths is written, in place of RFC 9457. */
+struct dialect {
+    const char *prefix;
+    void (*write)(GString *out, struct problem *problem); /* as JSON; it may change the status */
 };
 
 struct server_options {
-    int listener; /* the server takes it */
-    const char *token;
+    int listener;      /* the server takes it */
+    const char *token; /* the operator's */
     int connections_max;
     int64_t payload_max;
     int64_t request_timeout_ms;
     const struct route *const *tables; /* ends with NULL */
     void *context;                     /* for the handlers */
+    /* The rest are optional. This one lends the actor that any other token stands for, or NULL. */
+    const struct actor *(*identify)(void *context, struct span token);
+    const struct dialect *const *dialects; /* ends with NULL */
 };
 
 struct server;
@@ -41,6 +60,9 @@ int server_listen(const char *address, char **url, struct problem *problem);
 
 /* What `options` points to must outlive the server. */
 struct server *server_start(struct loop *loop, const struct server_options *options);
+
+/* Cuts off the held requests whose tokens have lapsed, now and not at the next sweep. */
+void server_review_tokens(struct server *server);
 
 /* Takes no more connections, and refuses further requests. */
 void server_wind_down(struct server *server);

@@ -253,6 +253,6 @@ static void get_feed(struct request *request, void *engine)
 }
 
 const struct route feed_routes[] = {
-    {"GET", "/v1/feed", .handle = get_feed},
+    {"GET", "/v1/feed", get_feed, .need = NEED_READ, .open_to = TO_TENANT},
     {0},
 };
