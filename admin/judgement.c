@@ -1,6 +1,7 @@
 #include "admin/judgement.h"
 
 #include "core/emit.h"
+#include "subscriptions/channels.h"
 #include "subscriptions/topics.h"
 
 #include <string.h>
@@ -34,6 +35,9 @@ void judgement_make(struct judgement *judgement, const struct subscription *subs
         judgement_set(judgement, false, "type", "");
         g_string_printf(judgement->detail, "The type %s matches none of the types [%.500s].",
                         event->type, patterns);
+    } else if (!channels_admit(subscription->channels, event)) {
+        judgement_set(judgement, false, "channel",
+                      "The event names none of the subscription's channels.");
     } else if (subscription->filter && event->erased) {
         judgement_set(judgement, false, "erased",
                       "The payload has been erased, so the filter cannot be tried on it.");

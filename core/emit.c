@@ -94,6 +94,18 @@ void emit_text(GString *out, const char *name, const char *text)
     emit_bytes(out, name, text, text ? strlen(text) : 0);
 }
 
+void emit_texts(GString *out, const char *name, char *const *texts)
+{
+    if (!texts) {
+        emit_null(out, name);
+        return;
+    }
+    emit_open(out, name, '[');
+    for (; *texts; texts++)
+        emit_text(out, NULL, *texts);
+    emit_close(out, ']');
+}
+
 void emit_null(GString *out, const char *name)
 {
     emit_raw(out, name, "null", 4);

@@ -18,6 +18,9 @@ void emit_raw(GString *out, const char *name, const char *json, size_t size);
 void emit_bytes(GString *out, const char *name, const char *bytes, size_t size);
 void emit_text(GString *out, const char *name, const char *text);
 
+/* An array, from one that ends with NULL. NULL gives null. */
+void emit_texts(GString *out, const char *name, char *const *texts);
+
 void emit_null(GString *out, const char *name);
 void emit_bool(GString *out, const char *name, bool value);
 void emit_integer(GString *out, const char *name, int64_t value);

@@ -29,7 +29,7 @@ const char *id_format(const char *prefix, int64_t id, char text[ID_TEXT_SIZE])
     return text;
 }
 
-int64_t id_parse(const char *prefix, const char *text)
+static int64_t parse_with(const char *prefix, const char *text)
 {
     size_t skip = strlen(prefix);
     guint64 id = 0;
@@ -37,6 +37,14 @@ int64_t id_parse(const char *prefix, const char *text)
         !g_ascii_string_to_unsigned(text + skip, 16, 1, INT64_MAX, &id, NULL))
         return 0;
     return (int64_t)id;
+}
+
+int64_t id_parse(const char *prefix, const char *text)
+{
+    int64_t id = parse_with(prefix, text);
+    if (!id && strcmp(prefix, ID_EVENT) == 0)
+        return parse_with(ID_MESSAGE, text);
+    return !id && strcmp(prefix, ID_SUBSCRIPTION) == 0 ? parse_with(ID_ENDPOINT, text) : id;
 }
 
 int compare_ids(const void *a, const void *b)

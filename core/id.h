@@ -10,6 +10,10 @@
 #define ID_SCHEDULE "sch_"
 #define ID_TASK "task_"
 
+/* Svix's names for the first two. Either is read wherever ours is. */
+#define ID_MESSAGE "msg_"
+#define ID_ENDPOINT "ep_"
+
 enum { ID_TEXT_SIZE = 24, ID_DIGITS = 14 };
 
 /* An id above `last`, even when the clock has gone back. */

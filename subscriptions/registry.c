@@ -1,5 +1,6 @@
 #include "subscriptions/registry.h"
 
+#include "subscriptions/channels.h"
 #include "subscriptions/filter/filter.h"
 #include "subscriptions/topics.h"
 
@@ -110,7 +111,8 @@ GPtrArray *registry_route(struct registry *registry, const struct event *event)
     guint kept = 0;
     for (guint i = 0; i < matched->len; i++) {
         struct subscription *subscription = matched->pdata[i];
-        if (!filter_passes(subscription->filter, &reading))
+        if (!channels_admit(subscription->channels, event) ||
+            !filter_passes(subscription->filter, &reading))
             continue;
         matched->pdata[i] = matched->pdata[kept];
         matched->pdata[kept++] = subscription;

@@ -2,7 +2,9 @@
 
 #include "core/emit.h"
 #include "core/id.h"
+#include "core/metadata.h"
 #include "store/document.h"
+#include "subscriptions/channels.h"
 #include "subscriptions/fallback.h"
 #include "subscriptions/filter/filter.h"
 #include "subscriptions/format.h"
@@ -48,10 +50,7 @@ static bool types_parse(void *slot, const json_t *array, const char *name, struc
 static void types_emit(GString *out, const char *name, const void *slot,
                        enum audience audience G_GNUC_UNUSED)
 {
-    emit_open(out, name, '[');
-    for (char *const *type = *(char **const *)slot; *type; type++)
-        emit_text(out, NULL, *type);
-    emit_close(out, ']');
+    emit_texts(out, name, *(char **const *)slot);
 }
 
 static const struct field_custom types_field = {types_parse, types_emit, types_clear};
@@ -71,9 +70,11 @@ static const struct field subscription_fields[] = {
      .check = tenant_or_all_check},
     {"name", FIELD_TEXT, AT(name), .max = 128},
     {"description", FIELD_TEXT, AT(description), .max = 1024},
+    {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field},
     {"url", FIELD_CUSTOM, AT(target), .custom = &target_field},
     {"hide_url", FIELD_BOOL, AT(target.hidden), "false", .flags = 0},
     {"types", FIELD_CUSTOM, AT(types), "[\"#\"]", .custom = &types_field},
+    {"channels", FIELD_CUSTOM, AT(channels), .custom = &labels_field},
     {"filter", FIELD_CUSTOM, AT(filter), .custom = &filter_field},
     {"format", FIELD_CHOICE, AT(format), "raw", .choices = format_names},
     {"template", FIELD_CUSTOM, AT(template), .custom = &template_field},
@@ -83,6 +84,7 @@ static const struct field subscription_fields[] = {
      .custom = &retired_secrets_field},
     {"method", FIELD_CHOICE, AT(method), "POST", .choices = method_names},
     {"headers", FIELD_CUSTOM, AT(headers), .custom = &headers_field},
+    {"svix_headers", FIELD_BOOL, AT(svix_headers), "false", .flags = 0},
     {"timeout", FIELD_DURATION, AT(timeout_ms), "15s", .min = 10, .max = 5 * MINUTE_MS},
     {"retry", FIELD_OBJECT, 0, .members = retry_fields},
     {"completion", FIELD_CHOICE, AT(completion), "sync", .choices = completion_names},
@@ -134,7 +136,8 @@ bool subscription_is_pull(const struct subscription *subscription)
 bool subscription_filter_passes(const struct subscription *subscription, const struct event *event)
 {
     g_auto(reading_t) reading = {.payload = event_payload(event)};
-    return filter_passes(subscription->filter, &reading);
+    return channels_admit(subscription->channels, event) &&
+           filter_passes(subscription->filter, &reading);
 }
 
 /* Other names are checked each time they are resolved. This only gives an earlier answer. */
@@ -160,6 +163,11 @@ static bool check_combination(const struct subscription *subscription, struct pr
     if (subscription->target.authorization && headers_find(subscription->headers, "authorization"))
         return problem_set(problem, 422, "headers",
                            "Give either credentials in url or an Authorization header, not both.");
+    if (subscription->svix_headers && (headers_find(subscription->headers, "svix-id") ||
+                                       headers_find(subscription->headers, "svix-timestamp") ||
+                                       headers_find(subscription->headers, "svix-signature")))
+        return problem_set(problem, 422, "headers",
+                           "svix-id, svix-timestamp and svix-signature are set by Postern.");
     if (subscription->delete_after_idle_ms && !subscription_is_pull(subscription))
         return problem_set(problem, 422, "delete_after_idle",
                            "delete_after_idle is only for a subscription with no url.");

@@ -35,8 +35,10 @@ struct subscription {
     char *tenant;
     char *name;
     char *description;
+    char *metadata; /* a JSON object, or NULL */
     struct target target;
     char **types;
+    char **channels;       /* NULL for all */
     struct filter *filter; /* NULL for none */
     enum format format;
     struct batching *batching; /* or NULL */
@@ -45,6 +47,7 @@ struct subscription {
     GArray *retired_secrets;
     enum method method;
     char **headers;
+    bool svix_headers; /* the signed headers go under Svix's names too */
     int64_t timeout_ms;
     struct retry retry;
     enum completion completion;
@@ -84,7 +87,7 @@ void subscription_emit(const struct subscription *subscription, GString *out);
 
 bool subscription_is_pull(const struct subscription *subscription);
 
-/* True if it has no filter. The event must have its payload. */
+/* True if it has no filter or channels. The event must have its payload. */
 bool subscription_filter_passes(const struct subscription *subscription, const struct event *event);
 
 /* These run on the store's thread. The first two return a new reference, or NULL. */

@@ -12,16 +12,32 @@ static void add_line(GString *text, const char *start, const char *value)
     g_string_append_len(text, value, (gssize)strlen(value) + 1);
 }
 
+/* Adds the lines from `start` on again, with "svix-" in place of "webhook-". */
+static void repeat_for_svix(GString *text, size_t start)
+{
+    for (size_t end = text->len; start < end;) {
+        size_t size = strlen(text->str + start) + 1, skipped = strlen("webhook-");
+        g_string_append(text, "svix-");
+        g_string_append_len(text, text->str + start + skipped, (gssize)(size - skipped));
+        start += size;
+    }
+}
+
 static void add_signed_lines(GString *text, const struct transfer *transfer, struct span body)
 {
     int64_t now_ms = clock_wall_ms();
     char id[ID_TEXT_SIZE], timestamp[INTEGER_TEXT_SIZE];
+    bool svix = transfer->subscription->svix_headers;
+    const char *prefix = svix ? ID_MESSAGE : ID_EVENT;
+    size_t start = text->len;
     add_line(text, "webhook-id: ",
-             id_format(transfer->event->members ? ID_BATCH : ID_EVENT, transfer->event->id, id));
+             id_format(transfer->event->members ? ID_BATCH : prefix, transfer->event->id, id));
     add_line(text, "webhook-timestamp: ", integer_format(now_ms / SECOND_MS, timestamp));
     g_string_append(text, "webhook-signature: ");
     signature_append(text, transfer->subscription, id, timestamp, body, now_ms);
     g_string_append_c(text, '\0');
+    if (svix)
+        repeat_for_svix(text, start);
 }
 
 bool head_says_gzip(const struct transfer *transfer)
