@@ -24,6 +24,8 @@ endif()
 if(POSTERN_SANITIZER STREQUAL "address")
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # With Clang, the same objects also serve the fuzzer.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fsanitize=fuzzer-no-link>)
 elseif(POSTERN_SANITIZER STREQUAL "thread")
   add_compile_options(-O1 -fsanitize=thread)
   add_link_options(-fsanitize=thread)

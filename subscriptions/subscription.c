@@ -64,7 +64,7 @@ static const struct field retry_fields[] = {
     {0},
 };
 
-static const struct field subscription_fields[] = {
+const struct field subscription_fields[] = {
     {"id", FIELD_ID, AT(id), .flags = FIELD_KEPT, .prefix = ID_SUBSCRIPTION},
     {"tenant", FIELD_TEXT, AT(tenant), DEFAULT_TENANT, .max = TENANT_MAX,
      .check = tenant_or_all_check},

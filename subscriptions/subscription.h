@@ -67,6 +67,8 @@ struct subscription {
     int64_t updated_ms;
 };
 
+extern const struct field subscription_fields[];
+
 /* With every default, and no id. */
 struct subscription *subscription_new(void);
 struct subscription *subscription_ref(struct subscription *subscription);

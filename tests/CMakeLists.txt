@@ -18,3 +18,7 @@ foreach(source ${PRELOADS})
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
   add_dependencies(checks ${name})
 endforeach()
+
+if(POSTERN_SANITIZER STREQUAL "address" AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  add_subdirectory(fuzz)
+endif()
