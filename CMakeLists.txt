@@ -41,7 +41,7 @@ add_library(parts STATIC ${SOURCES})
 target_include_directories(parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(parts PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
-file(GLOB APP_SOURCES CONFIGURE_DEPENDS app/*.c)
+file(GLOB_RECURSE APP_SOURCES CONFIGURE_DEPENDS app/*.c)
 add_executable(postern ${APP_SOURCES})
 if(NOT POSTERN_SANITIZER)
   # It comes first and is always linked, so that it replaces malloc for the other libraries too.

@@ -1,22 +1,27 @@
 #include "app/client.h"
 
 #include "app/credentials.h"
+#include "app/presence.h"
 #include "app/progress.h"
 #include "core/clock.h"
 #include "core/units.h"
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
+
+#define AUTHORIZATION "Authorization: Bearer "
 
 enum {
     ANSWER_BYTES_MAX = 256 * MIB,
-    SILENCE_S = 90, /* longer than any wait that a command asks for */
+    SILENCE_S = 90,
     CONNECT_S = 10,
     PAUSE_FIRST_MS = 100,
     PAUSE_MAX_MS = 5000,
-    NO_ANSWER = 502,
+    TIDYING_S = 5,
 };
 
 struct client {
@@ -70,44 +75,67 @@ const char *client_url_check(const char *text)
 struct client *client_new(const char *url, const char *token)
 {
     struct client *client = g_new(struct client, 1);
-    *client = (struct client){curl_easy_init(), g_strdup(url),
-                              g_strconcat("Authorization: Bearer ", token, NULL),
-                              .answer = g_string_new(NULL)};
+    *client =
+        (struct client){curl_easy_init(), g_strdup(url), g_strconcat(AUTHORIZATION, token, NULL),
+                        .answer = g_string_new(NULL)};
     CURL *handle = client->handle;
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "Postern/" POSTERN_VERSION);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_S);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_S);
     curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, client->answer);
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, check_interrupt);
-    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     return client;
+}
+
+static void refuse_folder(const char *folder, struct problem *problem)
+{
+    if (access(folder, X_OK) != 0 && errno == EACCES)
+        problem_set(problem, 403, NULL,
+                    "The gateway in %s is another user's. Run this with sudo, or set POSTERN_URL "
+                    "and POSTERN_TOKEN.",
+                    folder);
+    else
+        problem_set(problem, 422, NULL,
+                    "No gateway's address can be read in %s. Name its data folder with --data, or "
+                    "set POSTERN_URL and POSTERN_TOKEN.",
+                    folder);
 }
 
 struct client *client_open(const struct client_options *options, struct problem *problem)
 {
-    g_autofree char *local = credentials_find_url(options->data);
+    struct problem ignored;
+    g_autofree char *folder =
+        options->data ? g_strdup(options->data) : presence_find(options->url ? &ignored : problem);
+    g_autofree char *local = folder ? credentials_find_url(folder) : NULL;
     g_autofree char *url = g_strdup(options->url ? options->url : local);
     if (!url) {
-        problem_set(problem, 422, NULL,
-                    "No gateway's address can be read in %s. Name its data folder with --data, or "
-                    "set POSTERN_URL and POSTERN_TOKEN.",
-                    options->data);
+        if (folder)
+            refuse_folder(folder, problem);
         return NULL;
     }
     for (size_t size = strlen(url); size && url[size - 1] == '/';)
         url[--size] = '\0';
     /* The local gateway's token must not go to another. */
     g_autofree char *token =
-        credentials_find_token(g_strcmp0(url, local) == 0 ? options->data : NULL, problem);
+        credentials_find_token(g_strcmp0(url, local) == 0 ? folder : NULL, problem);
     struct client *client = token ? client_new(url, token) : NULL;
     if (client && options->ca_file)
         curl_easy_setopt(client->handle, CURLOPT_CAINFO, options->ca_file);
     return client;
+}
+
+const char *client_url(const struct client *client)
+{
+    return client->url;
+}
+
+const char *client_token(const struct client *client)
+{
+    return client->authorization + strlen(AUTHORIZATION);
 }
 
 void client_free(struct client *client)
@@ -127,15 +155,20 @@ const char *client_header(struct client *client, const char *name)
                : NULL;
 }
 
+static bool is_cut_off(const struct client_call *call)
+{
+    return interrupted && !call->despite_interrupt;
+}
+
 static CURLcode perform(struct client *client, const struct client_call *call)
 {
     const char *type = call->media_type ? call->media_type : "application/json";
     g_autofree char *url = g_strconcat(client->url, call->path, NULL);
     g_autofree char *accept = g_strconcat("Accept: ", type, NULL);
     g_autofree char *content = g_strconcat("Content-Type: ", type, NULL);
-    const char *const lines[] = {client->authorization, accept, content, "Expect:"};
+    const char *const lines[] = {client->authorization, accept, content, "Expect:", call->header};
     struct curl_slist *headers = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(lines) && lines[i]; i++)
         headers = curl_slist_append(headers, lines[i]);
 
     CURL *handle = client->handle;
@@ -146,8 +179,11 @@ static CURLcode perform(struct client *client, const struct client_call *call)
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, call->body.data);
     if (!call->body.data)
         curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(SILENCE_S + call->wait_ms / SECOND_MS));
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)(call->despite_interrupt ? TIDYING_S : 0));
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, (long)call->despite_interrupt);
     g_string_truncate(client->answer, 0);
-    CURLcode code = interrupted ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(handle);
+    CURLcode code = is_cut_off(call) ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(handle);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
     return code;
@@ -160,7 +196,7 @@ static void read_refusal(const struct client *client, long status, struct proble
     if (detail)
         problem_set(problem, (int)status, NULL, "%s", detail);
     else
-        problem_set(problem, NO_ANSWER, NULL, "%s answered %ld, and not as Postern does.",
+        problem_set(problem, STATUS_NO_ANSWER, NULL, "%s answered %ld, and not as Postern does.",
                     client->url, status);
     problem->line = (int)json_integer_value(json_object_get(document, "line"));
 }
@@ -171,13 +207,13 @@ static enum outcome try_once(struct client *client, const struct client_call *ca
                              struct problem *problem)
 {
     CURLcode code = perform(client, call);
-    if (interrupted) {
-        problem_set(problem, NO_ANSWER, NULL, "Interrupted.");
+    if (code != CURLE_OK && is_cut_off(call)) {
+        problem_set(problem, 500, NULL, "Interrupted.");
         return REFUSED;
     }
     if (code != CURLE_OK) {
-        problem_set(problem, NO_ANSWER, NULL, "Cannot reach the gateway at %s: %s.", client->url,
-                    curl_easy_strerror(code));
+        problem_set(problem, STATUS_NO_ANSWER, NULL, "Cannot reach the gateway at %s: %s.",
+                    client->url, curl_easy_strerror(code));
         bool hopeless = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_WRITE_ERROR ||
                         code == CURLE_SSL_CACERT_BADFILE;
         return hopeless ? REFUSED : AWAY;

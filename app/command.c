@@ -1,17 +1,68 @@
 #include "app/command.h"
 
-#include <stdio.h>
+#include "app/help/help.h"
+#include "app/progress.h"
+#include "core/json.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *placeholder_of(const struct field *flag)
+const struct field no_flags[] = {{0}};
+
+const char *const exit_meanings[] = {
+    [EXIT_SUCCESS] = "Success.",
+    [EXIT_FAILURE] = "Any failure that is not below.",
+    [EXIT_USAGE] = "A mistake in the command line, or a value that the gateway refuses.",
+    [EXIT_AWAY] = "The gateway cannot be reached, or is busy. It may be worth trying again.",
+    [EXIT_DENIED] = "The token is wrong, or may not do this.",
+    [EXIT_ABSENT] = "There is no such event, subscription or token.",
+    [EXIT_NEGATIVE] = "The answer is no: the event did not complete, the signature is not valid, "
+                      "or the gateway needs attention.",
+    NULL,
+};
+
+static int exit_code_of(const struct problem *problem)
 {
-    static const char *const names[FIELD_CUSTOM + 1] = {
-        [FIELD_TEXT] = "VALUE",  [FIELD_INTEGER] = "N", [FIELD_DURATION] = "DURATION",
-        [FIELD_SIZE] = "SIZE",   [FIELD_RATE] = "RATE", [FIELD_TIME] = "TIME",
-        [FIELD_CHOICE] = "NAME", [FIELD_ID] = "ID",
-    };
-    return names[flag->type];
+    switch (problem->status) {
+    case 422:
+        return EXIT_USAGE;
+    case 429:
+    case STATUS_NO_ANSWER:
+        return EXIT_AWAY;
+    case 503:
+        return problem->retry_after_s ? EXIT_AWAY : EXIT_FAILURE;
+    case 401:
+    case 403:
+        return EXIT_DENIED;
+    case 404:
+        return EXIT_ABSENT;
+    case STATUS_NEGATIVE:
+        return EXIT_NEGATIVE;
+    default:
+        return EXIT_FAILURE;
+    }
+}
+
+char command_letter(const struct command *command, const struct field *flag)
+{
+    return (g_strcmp0(command->short_flag, flag->name) == 0 ? flag->name : "")[0];
+}
+
+/* A complaint starts with the flag's bare name. */
+static bool set_values(const struct field *flag, void *target, char **values,
+                       struct problem *problem)
+{
+    if (!flag->custom) {
+        g_autofree char *value = g_strjoinv(",", values);
+        return fields_set(flag, target, flag->name, value, problem);
+    }
+    for (; *values; values++) {
+        json_auto_t *value = json_string_nocheck(*values);
+        if (!flag->custom->parse((char *)target + flag->offset, value, flag->name, problem))
+            return false;
+    }
+    return true;
 }
 
 static bool set_flag(const struct field *flag, void *target, char **given, struct problem *problem)
@@ -20,44 +71,40 @@ static bool set_flag(const struct field *flag, void *target, char **given, struc
     g_autofree char *variable = g_strdelimit(g_ascii_strup(name, -1), "-", '_');
     if (given && given[1] && !(flag->flags & FIELD_LIST))
         return problem_set(problem, 422, NULL, "--%s is given twice.", flag->name);
-    g_autofree char *value = given ? g_strjoinv(",", given) : g_strdup(g_getenv(variable));
-    if ((!given && (!value || !*value)) || fields_set(flag, target, flag->name, value, problem))
+    char *inherited[] = {getenv(variable), NULL};
+    if (!given && (!*inherited || !**inherited))
+        return !(flag->flags & FIELD_REQUIRED) ||
+               problem_set(problem, 422, NULL, "Give --%s, or set %s.", flag->name, variable);
+    if (set_values(flag, target, given ? given : inherited, problem))
         return true;
 
-    /* The complaint starts with the flag's bare name. */
     struct problem inner = *problem;
     return problem_set(problem, 422, NULL, "%s%s%s", given ? "--" : "",
                        given ? flag->name : variable, inner.detail + strlen(flag->name));
 }
 
+/* Leaves the command's name and its operands in `arguments`. */
 static bool parse_flags(const struct command *command, char ***arguments, void *target,
-                        struct problem *problem)
+                        gboolean *wants_help, struct problem *problem)
 {
     size_t count = 0;
     while (command->flags[count].name)
         count++;
-    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 1);
+    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 2);
     g_autofree char ***values = g_new0(char **, count + 1);
     g_autofree gboolean *switches = g_new0(gboolean, count + 1);
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++) {
         const struct field *flag = &command->flags[i];
-        g_ptr_array_add(texts, g_strconcat(flag->about, flag->fallback ? " (" : NULL,
-                                           flag->fallback, ")", NULL));
+        bool is_switch = flag->type == FIELD_BOOL;
         entries[i] =
-            (GOptionEntry){flag->name, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &values[i],
-                           .description = texts->pdata[i], .arg_description = placeholder_of(flag)};
-        if (flag->type == FIELD_BOOL) {
-            entries[i].arg = G_OPTION_ARG_NONE;
-            entries[i].arg_data = &switches[i];
-        }
+            (GOptionEntry){flag->name, command_letter(command, flag),
+                           .arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+                           .arg_data = is_switch ? (void *)&switches[i] : &values[i]};
     }
+    entries[count] = (GOptionEntry){"help", 'h', .arg = G_OPTION_ARG_NONE, .arg_data = wants_help};
 
-    g_autoptr(GOptionContext) context = g_option_context_new(command->operand);
-    g_option_context_set_summary(context, command->summary);
-    g_option_context_set_description(
-        context,
-        "A flag such as --max-disk can also be set by a variable such as POSTERN_MAX_DISK.\n");
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) error = NULL;
     bool valid =
@@ -65,20 +112,33 @@ static bool parse_flags(const struct command *command, char ***arguments, void *
         problem_set(problem, 422, NULL, "%s; see %s --help.", error->message, g_get_prgname());
     for (size_t i = 0; i < count; i++) {
         char **given = switches[i] ? (char *[]){"true", NULL} : values[i];
-        valid = valid && set_flag(&command->flags[i], target, given, problem);
+        valid = valid && (*wants_help || set_flag(&command->flags[i], target, given, problem));
         g_strfreev(values[i]);
     }
     return valid;
 }
 
+/* GLib leaves "--" in place when an operand after it starts with a dash. */
+static void drop_separator(char **operands)
+{
+    while (*operands && strcmp(*operands, "--") != 0)
+        operands++;
+    g_free(*operands);
+    for (; *operands; operands++)
+        operands[0] = operands[1];
+}
+
 static bool check_operands(const struct command *command, char **operands, struct problem *problem)
 {
-    guint count = g_strv_length(operands);
-    if (count > (command->operand != NULL))
-        return problem_set(problem, 422, NULL, "Unexpected \"%s\"; see %s --help.",
-                           operands[count - 1], g_get_prgname());
-    return count || !command->operand || command->operand[0] == '[' ||
-           problem_set(problem, 422, NULL, "%s needs a %s.", g_get_prgname(), command->operand);
+    drop_separator(operands);
+    g_auto(GStrv) names = g_strsplit(command->operands ? command->operands : "", " ", 0);
+    guint count = g_strv_length(operands), most = g_strv_length(names);
+    if (count > most)
+        return problem_set(problem, 422, NULL, "Unexpected \"%s\"; see %s --help.", operands[most],
+                           g_get_prgname());
+    return count == most || names[count][0] == '[' ||
+           problem_set(problem, 422, NULL, "%s needs %s %s.", g_get_prgname(),
+                       strchr("AEIO", names[count][0]) ? "an" : "a", names[count]);
 }
 
 int command_run(const struct command *command, char **argv)
@@ -90,12 +150,21 @@ int command_run(const struct command *command, char **argv)
     fields_init(command->flags, flags);
 
     struct problem problem = {0};
-    bool success = parse_flags(command, &arguments, flags, &problem) &&
-                   check_operands(command, arguments + 1, &problem) &&
-                   command->run(flags, arguments[1], &problem);
+    gboolean wants_help = FALSE;
+    bool success = parse_flags(command, &arguments, flags, &wants_help, &problem);
+    if (success && wants_help)
+        help_print_command(command);
+    else if (success)
+        success = check_operands(command, arguments + 1, &problem) &&
+                  command->run(flags, arguments + 1, &problem);
     fields_clear(command->flags, flags);
+    json_thread_end();
+
+    /* A reader such as head may leave early. */
+    if (fflush(stdout) != 0 && errno != EPIPE && success)
+        success = problem_set(&problem, 500, NULL, "Cannot write: %s.", g_strerror(errno));
     if (success)
         return EXIT_SUCCESS;
-    fprintf(stderr, "postern: %s\n", problem.detail);
-    return problem.status == 422 ? EXIT_USAGE : EXIT_FAILURE;
+    progress_say("postern: %s", problem.detail);
+    return exit_code_of(&problem);
 }

@@ -186,7 +186,7 @@ static void clean_up(struct demo *demo)
     thread_end();
 }
 
-static bool demo_run(void *flags G_GNUC_UNUSED, const char *operand G_GNUC_UNUSED,
+static bool demo_run(void *flags G_GNUC_UNUSED, char *const *operands G_GNUC_UNUSED,
                      struct problem *problem)
 {
     struct demo demo = {loop_new(), g_dir_make_tmp("postern-demo-XXXXXX", NULL), random_token(""),
@@ -208,8 +208,9 @@ static bool demo_run(void *flags G_GNUC_UNUSED, const char *operand G_GNUC_UNUSE
     return !problem->status;
 }
 
-static const struct field no_flags[] = {{0}};
-
 const struct command demo_command = {
-    "demo",   NULL, "Shows events being accepted, retried, verified and completed.",
-    no_flags, 1,    demo_run};
+    .name = "demo",
+    .summary = "Shows events being accepted, retried, verified and completed.",
+    .flags = no_flags,
+    .run = demo_run,
+};

@@ -11,16 +11,18 @@ static const struct field flags[] = {
     {0},
 };
 
-static bool backup(void *folder, const char *file, struct problem *problem)
+static bool backup(void *folder, char *const *operands, struct problem *problem)
 {
+    const char *file = operands[0];
     if (!folder_backup(*(char **)folder, file, NULL, problem))
         return false;
     printf("Wrote a snapshot of %s to %s.\n", *(char **)folder, file);
     return true;
 }
 
-static bool restore(void *folder, const char *file, struct problem *problem)
+static bool restore(void *folder, char *const *operands, struct problem *problem)
 {
+    const char *file = operands[0];
     if (!folder_restore(file, *(char **)folder, problem))
         return false;
     printf(
@@ -31,8 +33,9 @@ static bool restore(void *folder, const char *file, struct problem *problem)
     return true;
 }
 
-static bool check(void *folder, const char *file, struct problem *problem)
+static bool check(void *folder, char *const *operands, struct problem *problem)
 {
+    const char *file = operands[0];
     const char *path = file ? file : *(char **)folder;
     struct folder_summary summary;
     if (!folder_check(path, &summary, problem))
@@ -44,9 +47,31 @@ static bool check(void *folder, const char *file, struct problem *problem)
 }
 
 const struct command backup_command = {
-    "backup", "FILE",         "Writes a snapshot, while the gateway runs or not.",
-    flags,    sizeof(char *), backup};
+    .name = "backup",
+    .operands = "FILE",
+    .summary = "Writes a snapshot, while the gateway runs or not.",
+    .examples = "postern backup monday.db",
+    .flags = flags,
+    .size = sizeof(char *),
+    .run = backup,
+};
+
 const struct command restore_command = {
-    "restore", "FILE", "Makes a new data folder from a snapshot.", flags, sizeof(char *), restore};
+    .name = "restore",
+    .operands = "FILE",
+    .summary = "Makes a new data folder from a snapshot.",
+    .examples = "postern restore monday.db --data restored",
+    .flags = flags,
+    .size = sizeof(char *),
+    .run = restore,
+};
+
 const struct command check_command = {
-    "check", "[FILE]", "Verifies a data folder, or a snapshot.", flags, sizeof(char *), check};
+    .name = "check",
+    .operands = "[FILE]",
+    .summary = "Verifies a data folder, or a snapshot.",
+    .examples = "postern check monday.db",
+    .flags = flags,
+    .size = sizeof(char *),
+    .run = check,
+};

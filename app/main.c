@@ -1,26 +1,12 @@
-#include "app/command.h"
+#include "app/help/help.h"
+#include "app/terminal.h"
 
 #include <curl/curl.h>
 #include <locale.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-
-static const struct command *const commands[] = {
-    &serve_command,  &demo_command,    &export_command, &import_command,
-    &backup_command, &restore_command, &check_command,
-};
-
-static void print_usage(FILE *out)
-{
-    fputs("Postern, a webhook delivery gateway.\n\nUsage: postern [COMMAND] [FLAG...]\n\n", out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-8s %-7s %s\n", commands[i]->name,
-                commands[i]->operand ? commands[i]->operand : "", commands[i]->summary);
-    fputs("\nThe default command is serve. \"postern COMMAND --help\" lists its flags.\n", out);
-}
 
 static void prepare_process(void)
 {
@@ -39,8 +25,9 @@ static void prepare_process(void)
 int main(int argc, char **argv)
 {
     const char *first = argc > 1 ? argv[1] : "-";
-    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, first)) {
-        print_usage(stdout);
+    bool wants_help = g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, first);
+    if (wants_help && argc == 2) {
+        help_print_overview(stdout);
         return 0;
     }
     if (g_strv_contains((const char *[]){"version", "--version", NULL}, first)) {
@@ -48,13 +35,19 @@ int main(int argc, char **argv)
         return 0;
     }
     prepare_process();
-    if (first[0] == '-')
+    if (first[0] == '-' && !wants_help)
         return command_run(&serve_command, argv);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_ascii_strcasecmp(commands[i]->name, first) == 0)
-            return command_run(commands[i], argv + 1);
 
-    fprintf(stderr, "postern: There is no command \"%s\".\n\n", first);
-    print_usage(stderr);
-    return EXIT_USAGE;
+    char **words = argv + 1 + wants_help;
+    const struct command *command = command_find(words);
+    if (!command) {
+        g_autofree char *text = g_strdup_printf("postern: There is no command \"%s\".\n\n", *words);
+        terminal_print(stderr, span_of_text(text));
+        help_print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (!wants_help)
+        return command_run(command, words + !command_is_under(command, NULL));
+    help_print_command(command);
+    return 0;
 }

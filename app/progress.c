@@ -1,5 +1,6 @@
 #include "app/progress.h"
 
+#include "app/terminal.h"
 #include "core/clock.h"
 
 #include <inttypes.h>
@@ -42,8 +43,9 @@ void progress_say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_vprintf(text, format, arguments);
     va_end(arguments);
     progress_clear();
-    fprintf(stderr, "%s\n", text);
+    terminal_print(stderr, span_of_text(g_string_append_c(text, '\n')->str));
 }

@@ -2,6 +2,7 @@
 #include "admin/admin.h"
 #include "app/command.h"
 #include "app/credentials.h"
+#include "app/presence.h"
 #include "app/settings.h"
 #include "core/log.h"
 #include "core/thread.h"
@@ -210,7 +211,7 @@ static void service_free(struct service *service)
     thread_end();
 }
 
-static bool serve(void *settings, const char *operand G_GNUC_UNUSED, struct problem *problem)
+static bool serve(void *settings, char *const *operands G_GNUC_UNUSED, struct problem *problem)
 {
     struct service service = {settings,           raise_descriptor_limit(),
                               .lock = -1,         .listener = -1,
@@ -220,12 +221,21 @@ static bool serve(void *settings, const char *operand G_GNUC_UNUSED, struct prob
     if (started) {
         start_server(&service);
         credentials_keep_url(service.settings->data, service.url);
+        struct presence *presence = presence_announce(service.settings->data);
         print_welcome(&service);
         loop_run(service.loop);
+        presence_withdraw(presence);
     }
     service_free(&service);
     return started;
 }
 
 const struct command serve_command = {
-    "serve", NULL, "Runs the gateway.", settings_fields, sizeof(struct settings), serve};
+    .name = "serve",
+    .summary = "Runs the gateway.",
+    .examples = "postern serve --allow-network 127.0.0.0/8\n"
+                "postern serve --listen 0.0.0.0:8470 --public-url https://hooks.example.com",
+    .flags = settings_fields,
+    .size = sizeof(struct settings),
+    .run = serve,
+};

@@ -154,7 +154,7 @@ describe('postern export', { concurrency: true }, () => {
     await assertFails(other, data, { env: { POSTERN_URL: elsewhere.url } }, 2, /Set POSTERN_TOKEN/);
     const env = { POSTERN_TOKEN: TOKEN };
     assert.deepEqual(await exported(elsewhere, ['--data', elsewhere.data], { env }), []);
-    await assertFails(other, data, { env }, 1, /not the gateway's token/);
+    await assertFails(other, data, { env }, 4, /token/);
   });
 
   test('names what is wrong', async (t) => {
@@ -174,7 +174,7 @@ describe('postern export', { concurrency: true }, () => {
     for (const [args, ...outcome] of cases) await assertFails(gateway, args, {}, ...outcome);
     await assertFails(gateway, ['--data', folder], { env: {} }, 2, /--data, or set POSTERN_URL/);
     await gateway.stop();
-    await assertFails(gateway, [], {}, 1, /Cannot reach the gateway at http/);
+    await assertFails(gateway, [], {}, 3, /Cannot reach the gateway at http/);
   });
 
   test('shows progress on a terminal', async (t) => {

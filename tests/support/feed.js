@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import http from 'node:http';
 import { afterTest } from './cleanup.js';
-import { BINARY, TOKEN } from './gateway.js';
+import { BINARY, environmentWith, TOKEN } from './gateway.js';
 import { until } from './wait.js';
 
 export const idsOf = (events) => events.map(({ id }) => id);
@@ -79,9 +79,8 @@ export async function openStream(gateway, query = {}, headers = {}) {
 
 /** Starts a program that ends with the test. `exit` resolves with `{code, stdout, stderr}`. */
 export function startProgram(t, [program, ...args], { env, input, output = 'pipe' } = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(POSTERN_|PG)/.test(name));
   const child = spawn(program, args, {
-    env: { ...Object.fromEntries(inherited), G_SLICE: 'always-malloc', ...env },
+    env: environmentWith(env),
     stdio: ['pipe', output, 'pipe'],
   });
   const run = { child, stdout: '', stderr: '' };

@@ -14,14 +14,25 @@ export const BINARY = process.env.TEST_BINARY ?? join(ROOT, 'build/postern');
 export const SANITIZER = process.env.TEST_SANITIZER ?? '';
 export const TOKEN = 'a-token-only-for-tests';
 
-/** Starts the binary with none of the caller's POSTERN_ variables. `wrapper` must exec it. */
+/** The caller's variables without Postern's and PostgreSQL's, and then `env`. */
+export function environmentWith(env) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(POSTERN_|PG)/.test(name));
+  return {
+    ...Object.fromEntries(inherited),
+    // GLib's own allocator hides leaks and locks from the sanitizers.
+    G_SLICE: 'always-malloc',
+    // So that a test's gateway and the user's own commands do not find each other.
+    XDG_RUNTIME_DIR: '/dev/null',
+    ...env,
+  };
+}
+
+/** `wrapper` must exec the binary. */
 function launch(args, { env = {}, wrapper = [], cwd } = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('POSTERN_'));
   const [program, ...rest] = [...wrapper, BINARY, ...args];
   const child = spawn(program, rest, {
     cwd,
-    // GLib's own allocator hides leaks and locks from the sanitizers.
-    env: { ...Object.fromEntries(inherited), G_SLICE: 'always-malloc', ...env },
+    env: environmentWith(env),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const run = { child, stdout: '', stderr: '', ended: false };

@@ -1,4 +1,4 @@
-#include "app/playback.h"
+#include "app/transfer/playback.h"
 
 #include "core/emit.h"
 #include "core/event.h"

@@ -1,8 +1,8 @@
 /* Writing the feed to standard output, a page at a time. */
 #include "app/client.h"
-#include "app/csv.h"
 #include "app/progress.h"
-#include "core/json.h"
+#include "app/terminal.h"
+#include "app/transfer/csv.h"
 #include "core/units.h"
 #include "gateway/feed/page.h"
 
@@ -129,7 +129,7 @@ static bool write_page(struct export_run *run, struct span page, struct problem 
         page = (struct span){run->rows->str, run->rows->len};
     /* The cursor must never get ahead of the rows, even through a power cut. */
     bool durable = run->to_file && run->flags->cursor_file && page.size;
-    if (fwrite(page.data, 1, page.size, stdout) != page.size || fflush(stdout) != 0 ||
+    if (!terminal_pass(stdout, page) || fflush(stdout) != 0 ||
         (durable && fdatasync(STDOUT_FILENO) != 0))
         return problem_set(problem, 500, NULL, "Cannot write the export: %s.", g_strerror(errno));
     g_string_truncate(run->rows, 0);
@@ -163,7 +163,8 @@ static bool copy_pages(struct export_run *run, struct problem *problem)
     return true;
 }
 
-static bool export_events(void *context, const char *operand G_GNUC_UNUSED, struct problem *problem)
+static bool export_events(void *context, char *const *operands G_GNUC_UNUSED,
+                          struct problem *problem)
 {
     const struct export_flags *flags = context;
     if (flags->follow && flags->until_ms)
@@ -183,7 +184,6 @@ static bool export_events(void *context, const char *operand G_GNUC_UNUSED, stru
     progress_clear();
     if (copied && isatty(STDERR_FILENO))
         progress_say("Exported %" PRId64 " event%s.", run.events, run.events == 1 ? "" : "s");
-    json_thread_end();
     return copied;
 }
 
@@ -207,9 +207,12 @@ static const struct field export_fields[] = {
     {0},
 };
 
-const struct command export_command = {"export",
-                                       NULL,
-                                       "Writes events to standard output, as NDJSON or CSV.",
-                                       export_fields,
-                                       sizeof(struct export_flags),
-                                       export_events};
+const struct command export_command = {
+    .name = "export",
+    .summary = "Writes events to standard output, as NDJSON or CSV.",
+    .examples = "postern export --format csv --types 'invoice.*' > invoices.csv\n"
+                "postern export --follow --cursor-file events.cursor >> events.ndjson",
+    .flags = export_fields,
+    .size = sizeof(struct export_flags),
+    .run = export_events,
+};

@@ -1,4 +1,4 @@
-#include "app/lines.h"
+#include "app/transfer/lines.h"
 
 #include "core/units.h"
 

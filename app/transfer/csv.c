@@ -1,4 +1,4 @@
-#include "app/csv.h"
+#include "app/transfer/csv.h"
 
 #include "core/json.h"
 #include "core/text.h"

@@ -1,9 +1,8 @@
 /* Publishing an export again, in order, a batch at a time. */
 #include "app/client.h"
-#include "app/lines.h"
-#include "app/playback.h"
 #include "app/progress.h"
-#include "core/json.h"
+#include "app/transfer/lines.h"
+#include "app/transfer/playback.h"
 #include "core/units.h"
 #include "gateway/feed/page.h"
 
@@ -129,7 +128,7 @@ static void report(const struct import_run *run)
         progress_say("Left out %" PRId64 " of the gateway's own notices and tests.", playback->own);
 }
 
-static bool import_events(void *context, const char *file, struct problem *problem)
+static bool import_events(void *context, char *const *operands, struct problem *problem)
 {
     const struct import_flags *flags = context;
     g_autoptr(client_t) client = client_open(&flags->client, problem);
@@ -138,7 +137,7 @@ static bool import_events(void *context, const char *file, struct problem *probl
     int64_t share = rate.count ? rate.count * SHARE_MS / rate.period_ms : BATCH_EVENTS;
     struct import_run run = {rate, client, .playback.label = flags->label, .batch = batch,
                              .count_max = (size_t)CLAMP(share, 1, BATCH_EVENTS)};
-    if (!client || !lines_open(&run.input, file ? file : "-", problem))
+    if (!client || !lines_open(&run.input, *operands ? *operands : "-", problem))
         return false;
 
     bool imported = import_lines(&run, problem);
@@ -146,7 +145,6 @@ static bool import_events(void *context, const char *file, struct problem *probl
     if (imported || run.imported)
         report(&run);
     lines_close(&run.input);
-    json_thread_end();
     return imported;
 }
 
@@ -160,9 +158,12 @@ static const struct field import_fields[] = {
     {0},
 };
 
-const struct command import_command = {"import",
-                                       "[FILE]",
-                                       "Publishes the events of an NDJSON export again.",
-                                       import_fields,
-                                       sizeof(struct import_flags),
-                                       import_events};
+const struct command import_command = {
+    .name = "import",
+    .operands = "[FILE]",
+    .summary = "Publishes the events of an NDJSON export again.",
+    .examples = "postern import --rate 100/s january.ndjson",
+    .flags = import_fields,
+    .size = sizeof(struct import_flags),
+    .run = import_events,
+};
