@@ -1,13 +1,11 @@
 /* Stepping in: replaying, cancelling, erasing and testing. */
+#include "admin/actions.h"
 #include "admin/admin.h"
 #include "admin/call.h"
 #include "core/emit.h"
 #include "core/json.h"
-#include "delivery/lane.h"
 #include "delivery/view.h"
 #include "store/search.h"
-
-#include <string.h>
 
 static const struct field one_subscription_fields[] = {
     {"subscription", FIELD_ID, CALL_AT(search.subscription), .prefix = ID_SUBSCRIPTION},
@@ -20,26 +18,10 @@ static void answer_with_event(struct operation *operation, int status, const str
                       event);
 }
 
-static bool refuse_disabled(struct operation *operation)
-{
-    return problem_set(
-        &operation->answer.problem, 409, "state",
-        "The subscription is disabled, so a replay would fail. Make it active first.");
-}
-
 static bool replay_to(struct operation *operation, const struct event *event, int64_t id)
 {
     g_autoptr(subscription_t) subscription = operation_subscription(operation, id);
-    if (!subscription)
-        return false;
-    if (strcmp(subscription->tenant, EVERY_TENANT) != 0 &&
-        strcmp(subscription->tenant, event->tenant) != 0)
-        return problem_set(&operation->answer.problem, 422, "subscription",
-                           "That subscription belongs to another tenant than the event.");
-    if (subscription->state == SUBSCRIPTION_DISABLED)
-        return refuse_disabled(operation);
-    journal_replay(&operation->journal, event, subscription, event->priority);
-    return true;
+    return subscription && action_replay(operation, event, subscription);
 }
 
 /* A subscriber that has the event gets it again only if every one of them has it. */
@@ -63,7 +45,7 @@ static bool replay_to_own(struct operation *operation, const struct event *event
         }
     }
     if (found && !replayed)
-        return refuse_disabled(operation);
+        return action_refuse_disabled(operation);
     return found ||
            problem_set(&operation->answer.problem, 409, "subscription",
                        "This event has no delivery to replay. Name a subscription to send it to.");
@@ -117,30 +99,14 @@ static void cancel(struct request *request, void *engine)
 static void erase_run(struct operation *operation)
 {
     g_autoptr(event_t) event = operation_event(operation, ((struct call *)operation)->id, false);
-    if (!event)
-        return;
-    journal_cancel(&operation->journal, event, 0, "the payload was erased");
-    store_erase_payload(operation->journal.store, event->id);
-    operation->answer.status = 204;
-}
-
-static void erase_after(struct operation *operation)
-{
-    if (operation->answer.status && !store_scrub(operation->journal.store))
-        problem_busy(&operation->answer.problem,
-                     "The payload is deleted, but a backup or a long read keeps it in the log for "
-                     "now. Repeat this request to finish erasing it.");
-}
-
-static void erase_done(struct operation *operation, bool committed G_GNUC_UNUSED)
-{
-    lanes_forget_comparisons(operation->engine);
+    if (event)
+        action_erase_payload(operation, event);
 }
 
 static void erase_payload(struct request *request, void *engine)
 {
     static const struct operation_kind kind =
-        CALL_KIND(ON_WRITER, erase_run, erase_after, erase_done);
+        CALL_KIND(ON_WRITER, erase_run, action_erase_after, action_erase_done);
     call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
 }
 
@@ -148,20 +114,10 @@ static void replay_range_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
-    if (!subscription)
-        return;
-    if (subscription->state == SUBSCRIPTION_DISABLED) {
-        refuse_disabled(operation);
-        return;
-    }
-    struct task task = {.kind = TASK_REPLAY,
-                        .subscription = call->id,
-                        .tenant = subscription->tenant,
-                        .which = call->which,
-                        .since_ms = call->search.since_ms,
-                        .until_ms = call->search.until_ms};
-    task_begin(&operation->journal, &task);
-    task_emit(&task, answer_start(&operation->answer, 202));
+    struct task task = {
+        .which = call->which, .since_ms = call->search.since_ms, .until_ms = call->search.until_ms};
+    if (subscription && action_replay_range(operation, subscription, &task))
+        task_emit(&task, answer_start(&operation->answer, 202));
 }
 
 static void replay_range(struct request *request, void *engine)
@@ -218,16 +174,9 @@ static void test_run(struct operation *operation)
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
     if (!subscription)
         return;
-    bool every = strcmp(subscription->tenant, EVERY_TENANT) == 0;
-    struct event *event = call->event;
-    event->test = true;
-    event->priority = PRIORITY_HIGH;
-    event->created_ms = operation->journal.now_ms;
-    event->tenant = g_strdup(every ? DEFAULT_TENANT : subscription->tenant);
-    event->type = g_steal_pointer(&call->search.type);
-    event->content_type = g_strdup("application/json");
-    journal_publish(&operation->journal, event, subscription);
-    answer_with_event(operation, 202, event);
+    call->event->type = g_steal_pointer(&call->search.type);
+    action_test(operation, subscription, call->event);
+    answer_with_event(operation, 202, call->event);
 }
 
 static void test(struct request *request, void *engine)

@@ -1,4 +1,5 @@
 /* Making, reading, changing and deleting subscriptions. */
+#include "admin/actions.h"
 #include "admin/admin.h"
 #include "admin/call.h"
 #include "admin/explain.h"
@@ -6,7 +7,6 @@
 #include "core/emit.h"
 #include "core/json.h"
 #include "delivery/manage.h"
-#include "subscriptions/fallback.h"
 
 struct listing {
     GString *out;
@@ -23,19 +23,6 @@ static void write_subscription(GString *out, const struct subscription *subscrip
     if (with_secret)
         emit_text(out, "secret", subscription->secret.text);
     emit_close(out, '}');
-}
-
-static bool merge(struct call *call, struct subscription *subscription, const json_t *document)
-{
-    struct operation *operation = &call->operation;
-    struct problem *problem = &operation->answer.problem;
-    int64_t fallback = subscription->fallback;
-    /* A fallback that has since been deleted does not stand in the way of other changes. */
-    return subscription_merge(subscription, document,
-                              operation->engine->options.transport.allowed_networks,
-                              operation->journal.now_ms, problem) &&
-           (subscription->fallback == fallback ||
-            fallback_check(operation->journal.store, subscription, problem));
 }
 
 static bool save(struct operation *operation, struct subscription *subscription)
@@ -60,12 +47,8 @@ static void call_with_subscription(struct call *call)
 static void create_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
-    g_autoptr(subscription_t) subscription = subscription_new();
-    if (!merge(call, subscription, call->document))
-        return;
-    subscription->id = store_new_id(operation->journal.store);
-    subscription->created_ms = operation->journal.now_ms;
-    if (save(operation, subscription))
+    g_autoptr(subscription_t) subscription = action_create_subscription(operation, call->document);
+    if (subscription)
         write_subscription(answer_start(&operation->answer, 201), subscription, true);
 }
 
@@ -79,14 +62,8 @@ static void change_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
-    bool had_pins = subscription && subscription->format == FORMAT_CHANGES;
-    if (!subscription || !merge(call, subscription, call->document) ||
-        !save(operation, subscription))
-        return;
-    if (had_pins && subscription->format != FORMAT_CHANGES)
-        task_begin(&operation->journal,
-                   &(struct task){.kind = TASK_DRAIN, .subscription = subscription->id});
-    write_subscription(answer_start(&operation->answer, 200), subscription, false);
+    if (subscription && action_change_subscription(operation, subscription, call->document))
+        write_subscription(answer_start(&operation->answer, 200), subscription, false);
 }
 
 static void change(struct request *request, void *engine)

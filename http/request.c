@@ -55,15 +55,20 @@ char *request_take_body(struct request *request, size_t *size)
 
 static bool set_parameter(struct query *query, const char *name, const char *value)
 {
-    for (size_t i = 0; i < query->count; i++)
-        if (g_ascii_strcasecmp(query->seen[i], name) == 0)
-            return problem_set(query->problem, 422, name, "%s is given twice.", name);
     g_autofree char *text = g_uri_unescape_string(value, NULL);
     if (!text)
         return problem_set(query->problem, 422, name,
                            "%.64s has a NUL or a bad %% escape; write a percent sign as %%25.",
                            name);
-    if (!fields_set(query->fields, query->target, name, text, query->problem))
+    return fields_set(query->fields, query->target, name, text, query->problem);
+}
+
+static bool set_parameter_once(struct query *query, const char *name, const char *value)
+{
+    for (size_t i = 0; i < query->count; i++)
+        if (g_ascii_strcasecmp(query->seen[i], name) == 0)
+            return problem_set(query->problem, 422, name, "%s is given twice.", name);
+    if (!set_parameter(query, name, value))
         return false;
     g_assert(query->count < PARAMETERS_MAX);
     query->seen[query->count++] = name;
@@ -77,18 +82,40 @@ static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind G_GNU
     /* An empty cursor is how a client's first page often looks, and a stray "&" means nothing. */
     if ((!value || !*value) && (!*name || strcmp(name, "cursor") == 0))
         return MHD_YES;
-    query->valid = set_parameter(query, name, value ? value : "");
+    query->valid = set_parameter_once(query, name, value ? value : "");
     return query->valid ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result on_lax_parameter(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                        const char *name, const char *value)
+{
+    struct query *query = context;
+    for (const struct field *field = query->fields; field->name && value && *value; field++)
+        if (g_ascii_strcasecmp(field->name, name) == 0)
+            query->valid = set_parameter(query, name, value);
+    return query->valid ? MHD_YES : MHD_NO;
+}
+
+static bool read_query(const struct request *request, MHD_KeyValueIterator read,
+                       const struct field *fields, void *target, struct problem *problem)
+{
+    static const struct field none[] = {{0}};
+    struct query query = {fields ? fields : none, target, problem, .valid = true};
+    fields_init(query.fields, target);
+    MHD_get_connection_values(request->mhd, MHD_GET_ARGUMENT_KIND, read, &query);
+    return query.valid && fields_require(query.fields, target, problem);
 }
 
 bool request_query(const struct request *request, const struct field *fields, void *target,
                    struct problem *problem)
 {
-    static const struct field none[] = {{0}};
-    struct query query = {fields ? fields : none, target, problem, .valid = true};
-    fields_init(query.fields, target);
-    MHD_get_connection_values(request->mhd, MHD_GET_ARGUMENT_KIND, on_parameter, &query);
-    return query.valid && fields_require(query.fields, target, problem);
+    return read_query(request, on_parameter, fields, target, problem);
+}
+
+bool request_lax_query(const struct request *request, const struct field *fields, void *target,
+                       struct problem *problem)
+{
+    return read_query(request, on_lax_parameter, fields, target, problem);
 }
 
 json_t *request_json(const struct request *request, struct problem *problem)

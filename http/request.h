@@ -42,7 +42,14 @@ void request_release_body(struct request *request);
 bool request_query(const struct request *request, const struct field *fields, void *target,
                    struct problem *problem);
 
-/* The same for a body that is a JSON object, with a query that must be empty. */
+/*
+ * The same for clients that send more than is asked of them: unknown and empty parameters are
+ * ignored, and one given twice is read twice.
+ */
+bool request_lax_query(const struct request *request, const struct field *fields, void *target,
+                       struct problem *problem);
+
+/* The same as request_query for a body that is a JSON object, with a query that must be empty. */
 bool request_document(const struct request *request, const struct field *fields, void *target,
                       struct problem *problem);
 

@@ -1,0 +1,35 @@
+/*
+ * The changes that management requests make, whichever API they come by. Each runs inside an
+ * operation on the writer's thread, renders nothing, and on failure sets the answer's problem.
+ */
+#pragma once
+
+#include "delivery/operation.h"
+#include "delivery/tasks.h"
+
+/* Returns a new reference, or NULL. */
+struct subscription *action_create_subscription(struct operation *operation,
+                                                const json_t *document);
+
+/* `subscription` is one that the caller has loaded. After a failure, discard it. */
+bool action_change_subscription(struct operation *operation, struct subscription *subscription,
+                                const json_t *document);
+
+/* Sets the 409 of a replay to a disabled subscription, and returns false. */
+bool action_refuse_disabled(struct operation *operation);
+
+bool action_replay(struct operation *operation, const struct event *event,
+                   const struct subscription *subscription);
+
+/* Begins `task`, of which the caller gives `which` and the times. */
+bool action_replay_range(struct operation *operation, const struct subscription *subscription,
+                         struct task *task);
+
+/* Publishes `event`, of which the caller gives the type and a JSON payload, as a test. */
+void action_test(struct operation *operation, struct subscription *subscription,
+                 struct event *event);
+
+/* The operation's kind must have the two hooks that follow, which finish the job. */
+void action_erase_payload(struct operation *operation, const struct event *event);
+void action_erase_after(struct operation *operation);
+void action_erase_done(struct operation *operation, bool committed);
