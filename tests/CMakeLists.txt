@@ -19,6 +19,5 @@ foreach(source ${PRELOADS})
   add_dependencies(checks ${name})
 endforeach()
 
-if(POSTERN_SANITIZER STREQUAL "address" AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
-  add_subdirectory(fuzz)
-endif()
+# Only the "fuzz" build can link it, but the linters read it in any.
+add_subdirectory(fuzz)
