@@ -30,12 +30,15 @@ static void stats_run(struct operation *operation)
     if (!subscription)
         return;
     struct tally tally = store_count_deliveries(store, subscription->id);
-    g_autoptr(event_t) oldest = store_get_event(store, tally.oldest_event, false);
+    int64_t oldest_id = 0;
+    store_find_oldest(store, &subscription->id, 1, &oldest_id);
+    g_autoptr(event_t) oldest = store_get_event(store, oldest_id, false);
 
     GString *out = answer_start(&operation->answer, 200);
     emit_open(out, NULL, '{');
     emit_integer(out, "pending", tally.pending);
     emit_integer(out, "awaiting", tally.awaiting);
+    emit_integer(out, "completed", tally.completed);
     emit_integer(out, "failed", tally.failed);
     emit_time(out, "oldest_unfinished_at", oldest ? oldest->created_ms : 0);
 }

@@ -36,6 +36,12 @@ enum state delivery_state(const struct delivery *delivery)
     return states[delivery->phase];
 }
 
+bool delivery_is_scheduled(const struct delivery *delivery)
+{
+    return delivery->phase == PHASE_DELAYED && delivery->due_ms == delivery->started_ms &&
+           delivery->attempts == delivery->attempts_before && !delivery->collapsed;
+}
+
 enum queue delivery_work_queue(const struct delivery *delivery)
 {
     if (delivery->phase == PHASE_READY)

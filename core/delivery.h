@@ -105,6 +105,9 @@ struct delivery delivery_initial(const struct event *event, int64_t subscription
 bool delivery_is_final(const struct delivery *delivery);
 enum state delivery_state(const struct delivery *delivery);
 
+/* Whether it waits for the time that its event was to be delivered at. Its state is pending. */
+bool delivery_is_scheduled(const struct delivery *delivery);
+
 /* The work queue that it stands in, or QUEUE_COUNT. */
 enum queue delivery_work_queue(const struct delivery *delivery);
 

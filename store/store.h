@@ -10,6 +10,7 @@
 
 #include "core/answer.h"
 #include "core/delivery.h"
+#include "store/tallies.h"
 
 struct store;
 
@@ -143,13 +144,18 @@ void store_delete_manifest(struct store *store, int64_t batch);
 /* Reads the first one. The caller frees its events. */
 bool store_first_manifest(struct store *store, struct manifest *manifest);
 
-struct tally {
-    int64_t pending;
-    int64_t awaiting;
-    int64_t failed;
-    int64_t oldest_event; /* of the unfinished, or 0 */
-};
+/* The counts of every subscription, in the store's keeping until its next call. */
+const struct tallies *store_tallies(struct store *store);
+
+/* One of those, or with 0 their sum. */
 struct tally store_count_deliveries(struct store *store, int64_t subscription);
+
+/*
+ * For each of these ascending subscriptions, of which 0 is any, finds the oldest event with a
+ * delivery that is unfinished and not scheduled, or 0.
+ */
+void store_find_oldest(struct store *store, const int64_t *subscriptions, size_t count,
+                       int64_t *events);
 
 /* The events with one key that a subscription has had within its collapse window. */
 struct storm {

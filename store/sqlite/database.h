@@ -8,6 +8,7 @@
 #define DATABASE_FILE "postern.db"
 #define PAGE_SIZE 8192
 
+struct tally_log;
 struct terms;
 
 struct store {
@@ -20,15 +21,18 @@ struct store {
     int64_t logged_ms;
     uint64_t term_seed;
     int64_t written_through; /* see queues.h; 0 until read */
+    struct terms *terms;
+    struct tally_log *tally_log;
 
     /* The writer's */
     resource_visitor *observe;
     void *observer;
-    struct terms *terms;
     int64_t last_id;
     int64_t last_event;
     int64_t generation_start; /* the events after this one are the newest generation */
     size_t generation_size;
+    size_t unwritten_size; /* roughly, the deliveries of events whose rows are yet to be written */
+    int64_t last_event_ms; /* by the steady clock */
     int log_pages;
     int checkpoint_pages;
     int busy_wait_ms;

@@ -1,5 +1,6 @@
 /* Deliveries and their attempts. */
 #include "store/sqlite/queues.h"
+#include "store/sqlite/tally_log.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
 /* clang-format off */
@@ -135,6 +136,8 @@ bool store_put_delivery(struct store *store, const struct delivery *before,
         (after->version > 0 && !insert_delivery(store, after, remarks, queued)))
         return false;
     queues_add(store, after);
+    tallies_move(tally_log_changes(store), after->subscription,
+                 before ? delivery_state(before) : STATE_ANY, delivery_state(after));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "core/id.h"
 #include "store/sqlite/queues.h"
 #include "store/sqlite/resources.h"
+#include "store/sqlite/tally_log.h"
 #include "store/sqlite/terms.h"
 
 int64_t *copy_ids(const void *ids, size_t count)
@@ -17,7 +18,7 @@ int64_t *copy_ids(const void *ids, size_t count)
 void store_add_event(struct store *store, struct event *event)
 {
     event->id = store->last_event = store->last_id = id_after(store->last_id, event->created_ms);
-    store->generation_size += MAX(event->route_count, 1);
+    queues_note_event(store, event);
 
     /* A search by time turns its end into an id, and must allow for ids that ran ahead. */
     int64_t lead_ms = id_time_ms(event->id) - event->created_ms;
@@ -107,6 +108,18 @@ void store_erase_payload(struct store *store, int64_t id)
         INT(id));
 }
 
+static void uncount_deliveries(struct store *store, int64_t first, int64_t last)
+{
+    ROWS rows =
+        QUERY(store, "SELECT subscription, phase FROM deliveries WHERE event BETWEEN ? AND ?",
+              INT(first), INT(last));
+    while (database_next(store, rows)) {
+        struct delivery delivery = {.phase = (enum phase)sqlite3_column_int(rows, 1)};
+        tallies_move(tally_log_changes(store), sqlite3_column_int64(rows, 0),
+                     delivery_state(&delivery), STATE_ANY);
+    }
+}
+
 void store_delete_events(struct store *store, int64_t first, int64_t last)
 {
     static const char *const statements[] = {
@@ -119,6 +132,7 @@ void store_delete_events(struct store *store, int64_t first, int64_t last)
     resources_keep_last_id(store);
     /* Otherwise a late response could make a row for a delivery that is gone. */
     queues_write(store, last);
+    uncount_deliveries(store, first, last);
     if (SCALAR(store, "SELECT 1 FROM pins LIMIT 1"))
         EXECUTE(store,
                 "DELETE FROM pins WHERE event BETWEEN ?1 AND ?2 OR (event, subscription) IN"

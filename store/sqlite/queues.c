@@ -2,7 +2,7 @@
 
 #include "store/sqlite/events.h"
 
-enum { GENERATION_DELIVERIES = 4096 };
+enum { GENERATION_DELIVERIES = 4096, RESTING_DELIVERIES = 128, REST_MS = 1000 };
 
 /* The events up to this one have all their rows. */
 static int64_t written_through(struct store *store)
@@ -22,10 +22,18 @@ static void write_rows(void *store, const struct delivery *delivery,
 {
     struct place places[PLACES_MAX];
     size_t count = delivery_places(delivery, places);
+    enum state state = delivery_is_scheduled(delivery) ? STATE_SCHEDULED : delivery_state(delivery);
     for (size_t i = 0; i < count; i++)
         EXECUTE(store, "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)", INT(delivery->subscription),
                 INT(places[i].queue), INT(places[i].position), INT(delivery->event),
-                INT(delivery->version), INT(i == 0 ? delivery_state(delivery) : STATE_ANY));
+                INT(delivery->version), INT(i == 0 ? state : STATE_ANY));
+}
+
+void queues_note_event(struct store *store, const struct event *event)
+{
+    store->generation_size += MAX(event->route_count, 1);
+    store->unwritten_size += MAX(event->route_count, 1);
+    store->last_event_ms = clock_steady_ms();
 }
 
 void queues_add(struct store *store, const struct delivery *delivery)
@@ -77,6 +85,12 @@ void queues_write(struct store *store, int64_t last)
 
 void queues_tend(struct store *store)
 {
+    /* Every search for what is unfinished has to walk the events that have no rows. */
+    if (store->unwritten_size > RESTING_DELIVERIES &&
+        clock_steady_ms() - store->last_event_ms > REST_MS) {
+        store->unwritten_size = 0;
+        queues_write(store, INT64_MAX);
+    }
     if (store->generation_size < GENERATION_DELIVERIES)
         return;
     /* So many will not finish within moments, and would slow a start after a crash. */
@@ -104,41 +118,4 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
         places[count++] = (struct place){from.queue, sqlite3_column_int64(rows, 0),
                                          sqlite3_column_int64(rows, 1)};
     return count;
-}
-
-struct census {
-    int64_t subscription;
-    struct tally *tally;
-};
-
-static void count_unwritten(void *context, const struct delivery *delivery,
-                            const struct remarks *remarks G_GNUC_UNUSED)
-{
-    const struct census *census = context;
-    if (delivery->subscription != census->subscription)
-        return;
-    census->tally->pending++;
-    if (!census->tally->oldest_event || delivery->event < census->tally->oldest_event)
-        census->tally->oldest_event = delivery->event;
-}
-
-struct tally store_count_deliveries(struct store *store, int64_t subscription)
-{
-    struct tally tally = {
-        .failed = SCALAR(store,
-                         "SELECT count(*) FROM deliveries INDEXED BY deliveries_unusual"
-                         " WHERE subscription = ? AND phase >= 7 AND phase = ?",
-                         INT(subscription), INT(PHASE_FAILED)),
-    };
-    ROWS rows = QUERY(store,
-                      "SELECT sum(state = ?), sum(state = ?), min(event) FROM pending"
-                      " WHERE subscription = ?",
-                      INT(STATE_PENDING), INT(STATE_AWAITING), INT(subscription));
-    if (database_next(store, rows)) {
-        tally.pending = sqlite3_column_int64(rows, 0);
-        tally.awaiting = sqlite3_column_int64(rows, 1);
-        tally.oldest_event = sqlite3_column_int64(rows, 2);
-    }
-    queues_visit_unwritten(store, count_unwritten, &(struct census){subscription, &tally});
-    return tally;
 }

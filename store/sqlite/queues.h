@@ -4,7 +4,8 @@
  * Most deliveries finish within moments, and writing a row only to delete it would double the work.
  * So the rows of a delivery that has not changed yet are left unwritten while its event is among
  * the newest few thousand. Nothing is at risk: the event's routes say that it is owed. The rows
- * are written when the event ages past that, or when the writer next reads a queue.
+ * are written when the event ages past that, when publishing pauses, or when the writer next reads
+ * a queue.
  */
 #pragma once
 
@@ -18,6 +19,7 @@ void queues_visit_unwritten(struct store *store, delivery_visitor *visit, void *
 
 /* The rest are the writer's. */
 
+void queues_note_event(struct store *store, const struct event *event);
 void queues_add(struct store *store, const struct delivery *delivery);
 
 /* For one that has rows. False if they are not of this version. */

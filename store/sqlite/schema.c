@@ -33,6 +33,14 @@ static const char *const migrations[] = {
     "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position INTEGER, event INTEGER,"
     "  version INTEGER, state INTEGER,"
     "  PRIMARY KEY (subscription, queue, position, event)) WITHOUT ROWID;"
+    /* Queues 0 to 2 are in the order of their events already. State 6 is scheduled. */
+    "CREATE INDEX pending_by_event ON pending (state, event) WHERE state;"
+    "CREATE INDEX pending_waiting ON pending (subscription, state, event)"
+    "  WHERE state AND queue > 2;"
+    "CREATE INDEX pending_scheduled ON pending (position, state) WHERE state = 6;"
+
+    /* Changes to the counts of deliveries; see store/tallies.h. */
+    "CREATE TABLE tallies (id INTEGER PRIMARY KEY, entries BLOB);"
 
     /* A routed delivery has no row here until its first change. */
     "CREATE TABLE deliveries (event INTEGER, subscription INTEGER, version INTEGER, phase INTEGER,"
@@ -44,10 +52,12 @@ static const char *const migrations[] = {
     /* A first attempt that completed it, as most do, is kept here rather than in `attempts`. */
     "  sole_started INTEGER, sole_duration INTEGER, sole_status INTEGER, sole_response BLOB,"
     "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
-    /* Phases from 7 up are failed and cancelled, so a healthy delivery is in neither index. */
-    "CREATE INDEX deliveries_lost ON deliveries (event, phase) WHERE phase >= 7;"
-    "CREATE INDEX deliveries_unusual ON deliveries (subscription, event, phase, unrouted)"
-    "  WHERE phase >= 7 OR unrouted;"
+    /* Phases from 7 up are failed and cancelled, so a healthy delivery is in no index. */
+    "CREATE INDEX deliveries_lost ON deliveries (phase, event) WHERE phase >= 7;"
+    "CREATE INDEX deliveries_lost_by_subscription ON deliveries (subscription, phase, event)"
+    "  WHERE phase >= 7;"
+    "CREATE INDEX deliveries_unrouted ON deliveries (subscription, event, unrouted)"
+    "  WHERE unrouted;"
 
     "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number INTEGER, started INTEGER,"
     "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
@@ -69,11 +79,14 @@ static const char *const migrations[] = {
     /* The index of events; see terms.h. */
     "CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL);"
     "CREATE TABLE key_filters (segment INTEGER PRIMARY KEY, newest INTEGER, bits BLOB);"
-    "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);",
+    "CREATE TABLE postings (bucket INTEGER PRIMARY KEY, entries BLOB);"
+    "CREATE TABLE directories (slot INTEGER, first INTEGER, last INTEGER, entries BLOB);"
+    "CREATE INDEX directories_by_slot ON directories (slot, last, first);",
 };
 /* clang-format on */
 
-G_STATIC_ASSERT(PHASE_FAILED == 7 && PHASE_CANCELLED == 8);
+G_STATIC_ASSERT(PHASE_FAILED == 7 && PHASE_CANCELLED == 8 && STATE_SCHEDULED == 6 &&
+                QUEUE_POLL == 3);
 
 enum { CURRENT_VERSION = G_N_ELEMENTS(migrations) };
 

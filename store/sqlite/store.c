@@ -5,6 +5,7 @@
 #include "store/sqlite/queues.h"
 #include "store/sqlite/resources.h"
 #include "store/sqlite/schema.h"
+#include "store/sqlite/tally_log.h"
 #include "store/sqlite/terms.h"
 
 #include <sys/statvfs.h>
@@ -80,6 +81,7 @@ struct store *store_open(const char *folder, enum store_role role, const uint8_t
     store->role = role;
     store->folder = g_strdup(folder);
     store->key = key;
+    store->tally_log = tally_log_new();
     if (!schema_recognize(store, path, problem) || (writer && !open_writer(store, path, problem))) {
         store_close(store);
         return NULL;
@@ -92,12 +94,13 @@ struct store *store_open(const char *folder, enum store_role role, const uint8_t
 void store_close(struct store *store)
 {
     /* Otherwise the next start would have to do it. */
-    if (store->terms && !store->failed) {
+    if (store->role == STORE_WRITER && store->terms && !store->failed) {
         store_begin(store);
         queues_write(store, INT64_MAX);
         store_commit(store);
     }
     terms_free(store->terms);
+    tally_log_free(store->tally_log);
     database_close(store);
 }
 
@@ -110,9 +113,13 @@ void store_begin(struct store *store)
 
 bool store_commit(struct store *store)
 {
-    if (store->role == STORE_WRITER)
+    if (store->role == STORE_WRITER) {
         queues_tend(store);
+        tally_log_tend(store);
+    }
     EXECUTE(store, "COMMIT");
+    if (store->failed)
+        tally_log_forget(store->tally_log);
     if (store->failed && !sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return !store->failed;

@@ -2,25 +2,17 @@
 
 #include "core/clock.h"
 #include "store/sqlite/events.h"
+#include "store/sqlite/postings.h"
 
 #include <string.h>
 #include <xxhash.h>
 
 enum {
-    BUCKETS_PER_KIND = 32,
-    BUCKET_BITS = 8,
-    BUCKETS = TERM_KINDS * BUCKETS_PER_KIND,
     SEGMENT_EVENTS = 24 * 1024,
     SEGMENT_ENTRIES = 192 * 1024,
     FILTER_BLOCKS = 1024,
     BLOCK_BYTES = 64,
     FILTER_BYTES = FILTER_BLOCKS * BLOCK_BYTES,
-};
-
-/* Little-endian. */
-struct __attribute__((packed)) entry {
-    uint32_t hash;
-    int64_t event;
 };
 
 /* About one false hit in 10,000 for a full segment, at one cache line for each test. */
@@ -31,6 +23,7 @@ struct filter {
 };
 
 struct terms {
+    int64_t indexed; /* for a reader, the last segment when it began gathering */
     int64_t first, last;
     size_t events, entries;
     GByteArray *buckets[BUCKETS];
@@ -54,11 +47,6 @@ static struct term term_of_idempotency(const struct store *store, const char *te
 {
     uint64_t seed = term_of_text(store, TERM_TENANT, tenant).hash;
     return (struct term){TERM_IDEMPOTENCY, XXH3_64bits_withSeed(key, strlen(key), seed)};
-}
-
-static int bucket_of(struct term term)
-{
-    return (int)term.kind * BUCKETS_PER_KIND + (int)((term.hash >> 32) % BUCKETS_PER_KIND);
 }
 
 /* Sets the seven bits of a key, or tests that all are set. */
@@ -133,17 +121,47 @@ void terms_free(struct terms *terms)
     g_free(terms);
 }
 
-int64_t terms_last_indexed(struct store *store)
+/* Events above this id are in no segment yet. */
+static int64_t terms_last_indexed(struct store *store)
 {
     return SCALAR(store, "SELECT max(last) FROM segments");
 }
 
+static struct terms *terms_new(void)
+{
+    struct terms *terms = g_new0(struct terms, 1);
+    terms->filters = g_array_new(FALSE, FALSE, sizeof(struct filter));
+    g_array_set_clear_func(terms->filters, filter_clear);
+    return terms;
+}
+
+/* A reader has no use for idempotency keys. */
+static void add_events_after(struct store *store, int64_t id)
+{
+    ROWS rows = QUERY(store,
+                      "SELECT id, created, tenant, type, key, iif(?, idempotency_key, NULL), routes"
+                      " FROM events WHERE id > ? ORDER BY id",
+                      INT(store->role == STORE_WRITER), INT(id));
+    while (database_next(store, rows)) {
+        struct span route_bytes = column_span(rows, 6);
+        size_t route_count = route_bytes.size / sizeof(int64_t);
+        g_autofree int64_t *routes = copy_ids(route_bytes.data, route_count);
+        terms_add(store, &(struct event){
+                             .id = sqlite3_column_int64(rows, 0),
+                             .created_ms = sqlite3_column_int64(rows, 1),
+                             .tenant = (char *)column_text(rows, 2),
+                             .type = (char *)column_text(rows, 3),
+                             .key = (char *)column_text(rows, 4),
+                             .idempotency_key = (char *)column_text(rows, 5),
+                             .routes = routes,
+                             .route_count = route_count,
+                         });
+    }
+}
+
 void terms_load(struct store *store)
 {
-    store->terms = g_new0(struct terms, 1);
-    store->terms->filters = g_array_new(FALSE, FALSE, sizeof(struct filter));
-    g_array_set_clear_func(store->terms->filters, filter_clear);
-
+    store->terms = terms_new();
     ROWS filters = QUERY(store,
                          "SELECT segment, newest, bits FROM key_filters"
                          " WHERE newest >= ? AND length(bits) = ? ORDER BY segment",
@@ -156,16 +174,7 @@ void terms_load(struct store *store)
 
     int64_t indexed = terms_last_indexed(store);
     store->last_id = MAX(store->last_id, indexed);
-    ROWS events = QUERY(store, SELECT_EVENTS "WHERE id > ? ORDER BY id", INT(indexed));
-    while (database_next(store, events)) {
-        g_autoptr(event_t) event = event_from_row(events);
-        terms_add(store, event);
-    }
-}
-
-static struct span bucket_span(const GByteArray *bucket)
-{
-    return bucket ? (struct span){(const char *)bucket->data, bucket->len} : (struct span){0};
+    add_events_after(store, indexed);
 }
 
 static bool write_segment(struct store *store, int64_t keys_since_ms)
@@ -173,10 +182,7 @@ static bool write_segment(struct store *store, int64_t keys_since_ms)
     const struct terms *terms = store->terms;
     store_begin(store);
     EXECUTE(store, "INSERT INTO segments VALUES (?, ?)", INT(terms->last), INT(terms->first));
-    for (int i = 0; i < BUCKETS; i++)
-        if (terms->buckets[i])
-            EXECUTE(store, "INSERT INTO postings VALUES (?, ?)",
-                    INT(terms->last << BUCKET_BITS | i), BLOB(bucket_span(terms->buckets[i])));
+    postings_write(store, terms->last, terms->buckets);
     struct span bits = {(const char *)terms->filter.bits, FILTER_BYTES};
     if (bits.data)
         EXECUTE(store, "INSERT INTO key_filters VALUES (?, ?, ?)", INT(terms->last),
@@ -219,53 +225,35 @@ void terms_prune(struct store *store, int64_t first, int64_t last)
                      INT(end)))
             continue;
         EXECUTE(store, "DELETE FROM key_filters WHERE segment = ?", INT(end));
-        EXECUTE(store, "DELETE FROM postings WHERE bucket >= ? AND bucket < ?",
-                INT(end << BUCKET_BITS), INT(from << BUCKET_BITS));
+        postings_delete(store, end);
     }
 }
 
-struct range {
-    int64_t low, high;
-    bool ascending;
-};
-
-static size_t scan_bucket(struct span bucket, struct term term, struct range range, int64_t *ids,
-                          size_t limit)
+static void catch_up(struct store *store)
 {
-    const struct entry *entries = (const struct entry *)bucket.data;
-    size_t size = bucket.size / sizeof *entries;
-    size_t count = 0;
-    for (size_t i = 0; i < size && count < limit; i++) {
-        const struct entry *entry = &entries[range.ascending ? i : size - 1 - i];
-        int64_t event = GINT64_FROM_LE(entry->event);
-        if (GUINT32_FROM_LE(entry->hash) == (uint32_t)term.hash && event >= range.low &&
-            event <= range.high && (count == 0 || ids[count - 1] != event))
-            ids[count++] = event;
+    if (!store->terms)
+        store->terms = terms_new();
+    struct terms *terms = store->terms;
+    int64_t indexed = terms_last_indexed(store);
+    /* A segment whose events are all gone is dropped as it is written. */
+    if (indexed != terms->indexed || terms->entries > (size_t)2 * SEGMENT_ENTRIES) {
+        clear_buckets(terms);
+        terms->last = terms->indexed = indexed;
     }
-    return count;
+    add_events_after(store, terms->last);
 }
 
-static size_t scan_segment(struct store *store, int64_t segment, struct term term,
-                           struct range range, int64_t *ids, size_t limit)
+size_t terms_find(struct store *store, struct term term, struct id_range range, int64_t *ids,
+                  size_t limit)
 {
-    ROWS rows = QUERY(store, "SELECT entries FROM postings WHERE bucket = ?",
-                      INT(segment << BUCKET_BITS | bucket_of(term)));
-    return database_next(store, rows) ? scan_bucket(column_span(rows, 0), term, range, ids, limit)
-                                      : 0;
-}
-
-size_t terms_find(struct store *store, struct term term, int64_t low, int64_t high, bool ascending,
-                  int64_t *ids, size_t limit)
-{
-    ROWS segments = QUERY(
-        store,
-        ascending ? "SELECT last FROM segments WHERE last >= ? AND first <= ? ORDER BY last"
-                  : "SELECT last FROM segments WHERE last >= ? AND first <= ? ORDER BY last DESC",
-        INT(low), INT(high));
-    size_t count = 0;
-    while (count < limit && database_next(store, segments))
-        count += scan_segment(store, sqlite3_column_int64(segments, 0), term,
-                              (struct range){low, high, ascending}, ids + count, limit - count);
+    if (store->role == STORE_READER)
+        catch_up(store);
+    struct span newest = bucket_span(store->terms->buckets[bucket_of(term)]);
+    size_t count = range.ascending ? 0 : bucket_find(newest, term, range, ids, limit);
+    if (count < limit)
+        count += postings_find(store, term, range, ids + count, limit - count);
+    if (range.ascending)
+        count += bucket_find(newest, term, range, ids + count, limit - count);
     return count;
 }
 
@@ -273,7 +261,7 @@ struct event *store_find_keyed_event(struct store *store, const char *tenant,
                                      const char *idempotency_key, int64_t since_ms)
 {
     const struct terms *terms = store->terms;
-    const struct range newest_first = {0, INT64_MAX, false};
+    const struct id_range newest_first = {0, INT64_MAX, false};
     struct term term = term_of_idempotency(store, tenant, idempotency_key);
 
     for (size_t i = terms->filters->len + 1; i-- > 0;) {
@@ -285,10 +273,10 @@ struct event *store_find_keyed_event(struct store *store, const char *tenant,
             continue;
 
         int64_t ids[16];
-        size_t count =
-            open ? scan_bucket(bucket_span(terms->buckets[bucket_of(term)]), term, newest_first,
-                               ids, G_N_ELEMENTS(ids))
-                 : scan_segment(store, filter->segment, term, newest_first, ids, G_N_ELEMENTS(ids));
+        size_t count = open ? bucket_find(bucket_span(terms->buckets[bucket_of(term)]), term,
+                                          newest_first, ids, G_N_ELEMENTS(ids))
+                            : postings_find_in(store, filter->segment, term, newest_first, ids,
+                                               G_N_ELEMENTS(ids));
         for (size_t hit = 0; hit < count; hit++) {
             g_autoptr(event_t) event = store_get_event(store, ids[hit], false);
             if (event && event->created_ms >= since_ms && strcmp(event->tenant, tenant) == 0 &&

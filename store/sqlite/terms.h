@@ -3,10 +3,10 @@
  *
  * A B-tree on any of these would dirty a page for each event in a commit. Instead the writer
  * gathers (hash, event) entries in memory, and appends them as a segment every few ten thousand
- * events. A segment's entries are spread over buckets by hash, so a look-up reads one row of each
- * segment. Events past the last segment are found in the events table, from which the writer also
- * rebuilds its entries on starting. For idempotency keys, a Bloom filter for each segment says
- * which ones are worth reading. Hashes collide, so every hit is only a candidate.
+ * events. A segment's entries are spread over buckets by hash; postings.h has how they are found.
+ * The entries of events past the last segment are rebuilt from the events table: by the writer on
+ * starting, and by a reader as it searches. For idempotency keys, a Bloom filter for each segment
+ * says which ones are worth reading. Hashes collide, so every hit is only a candidate.
  */
 #pragma once
 
@@ -36,9 +36,11 @@ void terms_tend(struct store *store);
 /* Drops the segments that touch this range of ids and have no event left. */
 void terms_prune(struct store *store, int64_t first, int64_t last);
 
-/* Events above this id are in no segment yet. */
-int64_t terms_last_indexed(struct store *store);
+struct id_range {
+    int64_t low, high; /* inclusive */
+    bool ascending;
+};
 
-/* Appends ids from `low` to `high` that have the term, in order, until `ids` has `limit`. */
-size_t terms_find(struct store *store, struct term term, int64_t low, int64_t high, bool ascending,
-                  int64_t *ids, size_t limit);
+/* Lists up to `limit` ids in the range that have the term, in order, and returns how many. */
+size_t terms_find(struct store *store, struct term term, struct id_range range, int64_t *ids,
+                  size_t limit);
