@@ -8,4 +8,7 @@ extern const struct route origin_routes[];
 extern const struct route history_routes[];
 extern const struct route recovery_routes[];
 extern const struct route tenant_routes[];
+extern const struct route token_routes[];
+extern const struct route event_type_routes[];
+extern const struct route audit_routes[];
 extern const struct route health_routes[];

@@ -1,5 +1,13 @@
 #include "admin/call.h"
 
+#include "core/emit.h"
+
+struct listing {
+    struct call *call;
+    call_writer *write;
+    int64_t found;
+};
+
 struct call *call_new(struct request *request, struct engine *engine,
                       const struct operation_kind *kind, const char *prefix)
 {
@@ -35,6 +43,27 @@ void call_with_document(struct call *call)
 {
     call->document = request_json(call->operation.caller, &call->operation.answer.problem);
     submit_if(call, call->document != NULL);
+}
+
+static void list_one(void *context, const struct resource *resource)
+{
+    struct listing *listing = context;
+    if (++listing->found > listing->call->limit)
+        return;
+    listing->call->cursor = resource->id;
+    listing->write(listing->call, resource->document);
+}
+
+void call_list(struct call *call, enum resource_kind kind, const char *prefix, call_writer *write)
+{
+    struct listing listing = {call, write, 0};
+    GString *out = answer_start(&call->operation.answer, 200);
+    emit_list_open(out);
+    store_visit_resources(call->operation.journal.store, kind, call->search.tenant, call->cursor,
+                          (size_t)call->limit + 1, list_one, &listing);
+    char next[ID_TEXT_SIZE];
+    emit_list_close(out,
+                    listing.found > call->limit ? id_format(prefix, call->cursor, next) : NULL);
 }
 
 void call_clear(struct operation *operation)

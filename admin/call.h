@@ -44,6 +44,10 @@ void call_with_query(struct call *call, const struct field *fields);
 void call_with_fields(struct call *call, const struct field *fields);
 void call_with_document(struct call *call);
 
+/* Answers with the page that the call's tenant, cursor and limit ask for. `write` appends one. */
+typedef void call_writer(struct call *call, struct span document);
+void call_list(struct call *call, enum resource_kind kind, const char *prefix, call_writer *write);
+
 void call_clear(struct operation *operation);
 
 /* Sets a 410 if the event's payload has been erased. */

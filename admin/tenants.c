@@ -1,16 +1,18 @@
-/* A tenant's limits, and erasing a tenant. */
+/* Making, reading, changing and erasing tenants, and their portal links. */
+#include "admin/access/erasure.h"
+#include "admin/access/portal.h"
 #include "admin/admin.h"
 #include "admin/call.h"
 #include "core/emit.h"
-#include "delivery/manage.h"
+#include "delivery/access/token.h"
 #include "subscriptions/tenant.h"
 
-static void answer_with_tenant(struct call *call, const struct tenant *tenant)
+#define TENANT_CURSOR "ten_"
+
+static void write_tenant(GString *out, const struct tenant *tenant)
 {
-    GString *out = answer_start(&call->operation.answer, 200);
     emit_open(out, NULL, '{');
-    emit_text(out, "id", call->search.tenant);
-    fields_emit(tenant_fields, tenant, FOR_USER, out);
+    tenant_emit(tenant, out);
     emit_close(out, '}');
 }
 
@@ -28,9 +30,9 @@ static struct call *tenant_call(struct request *request, void *engine,
 
 static void get_run(struct operation *operation)
 {
-    struct call *call = (struct call *)operation;
-    struct tenant tenant = tenant_load(operation->journal.store, call->search.tenant);
-    answer_with_tenant(call, &tenant);
+    g_auto(tenant_t) tenant = {0};
+    tenant_load(operation->journal.store, ((struct call *)operation)->search.tenant, &tenant);
+    write_tenant(answer_start(&operation->answer, 200), &tenant);
 }
 
 static void get(struct request *request, void *engine)
@@ -39,54 +41,58 @@ static void get(struct request *request, void *engine)
     call_with_query(tenant_call(request, engine, &kind), NULL);
 }
 
-static void change_run(struct operation *operation)
+static void list_one(struct call *call, struct span document)
 {
-    struct call *call = (struct call *)operation;
-    struct tenant tenant = tenant_load(operation->journal.store, call->search.tenant);
-    json_object_del(call->document, "id");
-    if (!fields_merge(tenant_fields, &tenant, call->document, FOR_USER, &operation->answer.problem))
-        return;
-    tenant_save(operation->journal.store, call->search.tenant, &tenant);
+    g_auto(tenant_t) tenant = {0};
+    if (tenant_decode(document, &tenant))
+        write_tenant(call->operation.answer.body, &tenant);
+}
 
-    answer_with_tenant(call, &tenant);
+static void list_run(struct operation *operation)
+{
+    call_list((struct call *)operation, RESOURCE_TENANT, TENANT_CURSOR, list_one);
+}
+
+static void list(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
+    static const struct field fields[] = {
+        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = TENANT_CURSOR},
+        LIMIT_FIELD,
+        {0},
+    };
+    call_with_query(call_new(request, engine, &kind, NULL), fields);
+}
+
+static void save_run(struct operation *operation)
+{
+    const struct call *call = (struct call *)operation;
+    const struct journal *journal = &operation->journal;
+    struct problem *problem = &operation->answer.problem;
+    g_auto(tenant_t) tenant = {0};
+    if (call->search.tenant)
+        tenant_load(journal->store, call->search.tenant, &tenant);
+    if (tenant_merge(&tenant, call->document, problem) &&
+        tenant_save(journal->store, &tenant, journal->now_ms, problem))
+        write_tenant(answer_start(&operation->answer, call->search.tenant ? 200 : 201), &tenant);
+}
+
+static const struct operation_kind save_kind = CALL_KIND(ON_WRITER, save_run);
+
+static void create(struct request *request, void *engine)
+{
+    call_with_document(call_new(request, engine, &save_kind, NULL));
 }
 
 static void change(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = CALL_KIND(ON_WRITER, change_run);
-    call_with_document(tenant_call(request, engine, &kind));
-}
-
-static void collect_id(void *ids, const struct resource *resource)
-{
-    g_array_append_val((GArray *)ids, resource->id);
-}
-
-static void delete_resource(struct journal *journal, int64_t id)
-{
-    store_delete_resource(journal->store, id);
-}
-
-static void delete_each(struct journal *journal, enum resource_kind kind, const char *tenant,
-                        void (*delete_one)(struct journal *journal, int64_t id))
-{
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    store_visit_resources(journal->store, kind, tenant, 0, INT_MAX, collect_id, ids);
-    for (guint i = 0; i < ids->len; i++)
-        delete_one(journal, g_array_index(ids, int64_t, i));
+    call_with_document(tenant_call(request, engine, &save_kind));
 }
 
 static void erase_run(struct operation *operation)
 {
-    char *tenant = ((struct call *)operation)->search.tenant;
-    struct journal *journal = &operation->journal;
-    delete_each(journal, RESOURCE_SUBSCRIPTION, tenant, manage_delete_in);
-    delete_each(journal, RESOURCE_SOURCE, tenant, delete_resource);
-    delete_each(journal, RESOURCE_SCHEDULE, tenant, delete_resource);
-    tenant_delete(journal->store, tenant);
-
-    struct task task = {.kind = TASK_ERASE, .tenant = tenant, .which = REPLAY_ALL};
-    task_begin(journal, &task);
+    struct task task;
+    erasure_begin(&operation->journal, ((struct call *)operation)->search.tenant, &task);
     task_emit(&task, answer_start(&operation->answer, 202));
 }
 
@@ -96,9 +102,61 @@ static void erase(struct request *request, void *engine)
     call_with_query(tenant_call(request, engine, &kind), NULL);
 }
 
+struct link_wish {
+    int64_t lifetime_ms;
+    bool read_only;
+};
+
+static void link_run(struct operation *operation)
+{
+    static const struct field fields[] = {
+        {"expires_in", FIELD_DURATION, offsetof(struct link_wish, lifetime_ms), "1h", .min = 1,
+         .max = PORTAL_LIFETIME_MAX_MS},
+        {"read_only", FIELD_BOOL, offsetof(struct link_wish, read_only), .fallback = "false"},
+        {0},
+    };
+    const struct call *call = (struct call *)operation;
+    struct link_wish wish = {0};
+    g_auto(portal_link_t) link = {0};
+    if (!fields_parse(fields, &wish, call->document, &operation->answer.problem) ||
+        !portal_link_make(operation, call->search.tenant, wish.lifetime_ms, wish.read_only, &link))
+        return;
+    GString *out = answer_start(&operation->answer, 201);
+    emit_open(out, NULL, '{');
+    emit_id(out, "id", ID_TOKEN, link.id);
+    emit_text(out, "url", link.url);
+    emit_text(out, "token", link.token);
+    emit_text(out, "tenant", call->search.tenant);
+    emit_time(out, "expires_at", link.expires_ms);
+    emit_close(out, '}');
+}
+
+static void make_link(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, link_run);
+    request_add_header(request, "Cache-Control", "no-store");
+    call_with_document(tenant_call(request, engine, &kind));
+}
+
+static void expire_run(struct operation *operation)
+{
+    portal_links_expire(operation->journal.store, ((struct call *)operation)->search.tenant);
+    operation->answer.status = 204;
+}
+
+static void expire_links(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, expire_run);
+    call_with_query(tenant_call(request, engine, &kind), NULL);
+}
+
 const struct route tenant_routes[] = {
-    {"GET", "/v1/tenants/{}", .handle = get},
-    {"PATCH", "/v1/tenants/{}", .handle = change},
-    {"DELETE", "/v1/tenants/{}", .handle = erase},
+    {"POST", "/v1/tenants", create, .open_to = TO_OPERATOR},
+    {"GET", "/v1/tenants", list, .need = NEED_READ, .open_to = TO_TENANT},
+    {"GET", "/v1/tenants/{}", get, .need = NEED_READ, .open_to = TO_TENANT},
+    {"PATCH", "/v1/tenants/{}", change, .open_to = TO_OPERATOR},
+    {"DELETE", "/v1/tenants/{}", erase, .open_to = TO_OPERATOR},
+    {"POST", "/v1/tenants/{}/portal-links", make_link, .open_to = TO_TENANT},
+    {"DELETE", "/v1/tenants/{}/portal-links", expire_links, .open_to = TO_TENANT},
     {0},
 };

@@ -6,6 +6,7 @@
 #include "app/settings.h"
 #include "core/log.h"
 #include "core/thread.h"
+#include "delivery/access/keyring.h"
 #include "delivery/engine.h"
 #include "gateway/gateway.h"
 #include "store/folder.h"
@@ -21,9 +22,9 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,      completion_routes, wait_routes,   history_routes,
-    subscription_routes, recovery_routes,   tenant_routes, health_routes,
-    receive_routes,      origin_routes,     feed_routes,   NULL,
+    publish_routes,  completion_routes, wait_routes,   history_routes,    subscription_routes,
+    recovery_routes, tenant_routes,     token_routes,  event_type_routes, audit_routes,
+    health_routes,   receive_routes,    origin_routes, feed_routes,       NULL,
 };
 
 static const struct dialect *const dialects[] = {NULL};
@@ -75,6 +76,7 @@ static bool start_engine(struct service *service, struct problem *problem)
         .max_disk_bytes = settings->max_disk_bytes,
         .disable_after_ms = settings->disable_after_ms,
         .publish_limit = settings->publish_limit,
+        .require_event_types = settings->require_event_types,
         .slots = MIN(service->descriptors / 5, SLOTS_MAX),
         .transport = {service->networks, settings->ca_file, settings->proxy, settings->dns_server,
                       threads ? threads : CLAMP((int)g_get_num_processors() / 2, 1, 4),
@@ -105,6 +107,7 @@ static void start_server(struct service *service)
         settings->request_timeout_ms,
         tables,
         service->engine,
+        .identify = keyring_identify,
         .dialects = dialects,
     };
     service->server = server_start(service->loop, &options);

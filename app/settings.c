@@ -62,6 +62,8 @@ const struct field settings_fields[] = {
      .about = "How long a client may take to send a request"},
     {"publish-limit", FIELD_RATE, AT(publish_limit),
      .about = "Events for each tenant, such as 100/s"},
+    {"require-event-types", FIELD_BOOL, AT(require_event_types),
+     .about = "Refuse events whose type is not in the catalogue"},
     {"disable-after", FIELD_DURATION, AT(disable_after_ms), "5d", .min = 100, .max = 36500 * DAY_MS,
      .about = "The unbroken failure that disables a subscription"},
     {"delivery-threads", FIELD_INTEGER, AT(delivery_threads), .min = 1, .max = 64,

@@ -22,6 +22,7 @@ struct settings {
     int64_t disable_after_ms;
     int64_t delivery_threads;
     struct rate publish_limit;
+    bool require_event_types;
     struct snapshot_options snapshots;
 };
 

@@ -1,5 +1,6 @@
 #include "delivery/admission.h"
 
+#include "delivery/access/catalogue.h"
 #include "delivery/flow.h"
 #include "delivery/janitor.h"
 #include "delivery/settle.h"
@@ -162,11 +163,21 @@ static void on_recheck(struct timer *timer)
     release_held(&OWNER(timer, struct admission, recheck)->release);
 }
 
+size_t admission_vet(struct operation *operation, struct event *const *events, size_t count)
+{
+    struct problem *problem = &operation->answer.problem;
+    size_t passed = 0;
+    while (passed < count && actor_may_name(operation->actor, events[passed]->tenant, problem) &&
+           catalogue_allows(operation->engine, events[passed], problem))
+        passed++;
+    return passed;
+}
+
 void admission_submit(struct admission *admission, struct operation *operation,
                       struct event *const *events, size_t count)
 {
     struct problem *problem = &operation->answer.problem;
-    if (!admission_is_open(admission, problem) ||
+    if (admission_vet(operation, events, count) < count || !admission_is_open(admission, problem) ||
         !charge_tenants(admission, events, count, problem)) {
         operation_submit_if(operation, false);
     } else if (!is_paced(admission, events[0]->tenant) &&
@@ -209,7 +220,7 @@ void admission_note_routes(struct admission *admission, const struct journal *jo
 
 static bool follow_tenant(struct engine *engine, const struct resource *resource)
 {
-    struct tenant tenant = {0};
+    g_auto(tenant_t) tenant = {0};
     bool readable = !resource->document.data || tenant_decode(resource->document, &tenant);
     quota_add(engine->admission, resource->tenant)->limit = tenant.publish_limit;
     return readable;

@@ -9,7 +9,13 @@ void admission_free(struct admission *admission);
 /* Whether the gateway takes events at all just now. */
 bool admission_is_open(const struct admission *admission, struct problem *problem);
 
-/* Submits the operation that holds these events, now or soon, or ends it with a 429 or 503. */
+/*
+ * Stops, with a problem in the answer, at the first event that is not the actor's to publish or
+ * whose type is not allowed. Returns how many come before it.
+ */
+size_t admission_vet(struct operation *operation, struct event *const *events, size_t count);
+
+/* Submits the operation that holds these events, now or soon, or ends it with a refusal. */
 void admission_submit(struct admission *admission, struct operation *operation,
                       struct event *const *events, size_t count);
 

@@ -1,5 +1,7 @@
 #include "delivery/engine.h"
 
+#include "delivery/access/catalogue.h"
+#include "delivery/access/keyring.h"
 #include "delivery/admission.h"
 #include "delivery/batches.h"
 #include "delivery/janitor.h"
@@ -93,6 +95,8 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
     engine->admission = admission_new(engine);
     engine->janitor = janitor_new(engine);
     engine->tasks = tasks_new(engine);
+    engine->keyring = keyring_new(engine);
+    catalogue_open(engine);
     origins_open(engine);
 
     engine->transport =
@@ -184,6 +188,8 @@ void engine_free(struct engine *engine)
     g_clear_pointer(&engine->writer, worker_stop);
     timer_stop(&engine->log_wake);
     origins_close(engine);
+    catalogue_close(engine);
+    keyring_free(engine->keyring);
     tasks_free(engine->tasks);
     janitor_free(engine->janitor);
     admission_free(engine->admission);

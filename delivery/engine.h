@@ -21,7 +21,8 @@ struct engine_options {
     int64_t max_disk_bytes; /* 0 for no limit */
     int64_t disable_after_ms;
     struct rate publish_limit; /* for each tenant that has none of its own */
-    int slots;                 /* requests in flight at once, over all lanes */
+    bool require_event_types;
+    int slots; /* requests in flight at once, over all lanes */
     struct transport_options transport;
     /* Tells whom an operation is for, from where its answer goes. */
     const struct actor *(*actor_behind)(answer_handler *reply, void *caller);
@@ -50,6 +51,8 @@ struct engine {
     struct admission *admission;
     struct janitor *janitor;
     struct tasks *tasks;
+    struct keyring *keyring;
+    GHashTable *catalogue; /* see access/catalogue.h */
 
     struct timer log_wake; /* see watch.h */
     int64_t log_woken_ms;

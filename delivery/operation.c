@@ -1,10 +1,18 @@
 #include "delivery/operation.h"
 
+#include "delivery/access/audit.h"
 #include "delivery/admission.h"
+
+struct observer {
+    struct operation *operation;
+    struct audit audit;
+};
 
 static void note_resource(void *context, const struct resource *resource)
 {
-    struct operation *operation = context;
+    struct observer *observer = context;
+    struct operation *operation = observer->operation;
+    audit_note(&observer->audit, resource);
     if (operation->engine->followers[resource->kind])
         journal_note(&operation->journal,
                      (struct change){CHANGE_RESOURCE, .resource = resource_copy(resource)});
@@ -15,9 +23,12 @@ static void run(struct job *job, struct store *store)
     struct operation *operation = OWNER(job, struct operation, job);
     operation->journal.store = store;
     operation->journal.now_ms = clock_wall_ms();
-    store_observe_resources(store, note_resource, operation);
+    struct observer observer = {operation,
+                                {store, operation->actor, .now_ms = operation->journal.now_ms}};
+    store_observe_resources(store, note_resource, &observer);
     operation->kind->run(operation);
     journal_close(&operation->journal);
+    audit_close(&observer.audit);
     store_observe_resources(store, NULL, NULL);
 }
 

@@ -74,9 +74,3 @@ void guard_review(struct connection *connection)
     else
         connection_refuse(connection, &problem);
 }
-
-void server_review_tokens(struct server *server)
-{
-    for (GList *link = server->connections.head; link; link = link->next)
-        guard_review(link->data);
-}

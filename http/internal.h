@@ -124,6 +124,8 @@ void server_answer(struct request *request);
 
 /* Decides whether the caller may have the request's route, or hear that there is none. */
 bool guard_admit(struct request *request, struct problem *problem);
+
+/* Cuts off a held request whose token has lapsed. Called at each sweep, and before any sending. */
 void guard_review(struct connection *connection);
 
 /* connections.c */

@@ -135,6 +135,8 @@ bool request_document(const struct request *request, const struct field *fields,
 bool request_is_gone(void *context)
 {
     const struct request *request = context;
+    if (request->connection)
+        guard_review(request->connection);
     return !request->connection ||
            poll(&(struct pollfd){.fd = request->connection->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
@@ -142,6 +144,8 @@ bool request_is_gone(void *context)
 void request_answer(void *context, struct answer *answer)
 {
     struct request *request = context;
+    if (request->connection && request->stage != REQUEST_HANDLING)
+        guard_review(request->connection);
     request->answer = *answer;
     server_answer(request);
 }

@@ -61,9 +61,6 @@ int server_listen(const char *address, char **url, struct problem *problem);
 /* What `options` points to must outlive the server. */
 struct server *server_start(struct loop *loop, const struct server_options *options);
 
-/* Cuts off the held requests whose tokens have lapsed, now and not at the next sweep. */
-void server_review_tokens(struct server *server);
-
 /* Takes no more connections, and refuses further requests. */
 void server_wind_down(struct server *server);
 

@@ -69,6 +69,7 @@ static void wake(struct request *request)
 void stream_write(struct request *request, GString *piece)
 {
     g_assert(!request->stream.piece && piece->len);
+    guard_review(request->connection);
     request->stream.piece = piece;
     request->stream.sent = 0;
     wake(request);

@@ -32,3 +32,16 @@ bool document_load(struct store *store, enum resource_kind kind, int64_t id,
     g_autoptr(GBytes) document = store_get_resource(store, kind, id);
     return document && document_decode(fields, target, span_of_bytes(document));
 }
+
+bool document_count_reaches(struct store *store, enum resource_kind kind, const char *tenant,
+                            size_t count)
+{
+    int64_t id;
+    return count == 0 || store_list_resources(store, kind, tenant, INT64_MAX, count - 1, &id, 1);
+}
+
+void document_delete_all(struct store *store, enum resource_kind kind, const char *tenant)
+{
+    for (int64_t id = INT64_MAX; store_list_resources(store, kind, tenant, id, 0, &id, 1);)
+        store_delete_resource(store, id);
+}

@@ -12,3 +12,9 @@ void document_save(struct store *store, struct resource resource, const struct f
 bool document_decode(const struct field *fields, void *target, struct span document);
 bool document_load(struct store *store, enum resource_kind kind, int64_t id,
                    const struct field *fields, void *target);
+
+/* Whether there are at least so many of this kind. A NULL tenant is any tenant. */
+bool document_count_reaches(struct store *store, enum resource_kind kind, const char *tenant,
+                            size_t count);
+
+void document_delete_all(struct store *store, enum resource_kind kind, const char *tenant);

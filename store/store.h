@@ -185,6 +185,10 @@ enum resource_kind {
     RESOURCE_TASK,
     RESOURCE_SOURCE,
     RESOURCE_SCHEDULE,
+    RESOURCE_TOKEN,
+    RESOURCE_PORTAL_LINK,
+    RESOURCE_EVENT_TYPE,
+    RESOURCE_AUDIT,
 };
 
 enum { RESOURCE_KINDS_MAX = 16 };
@@ -199,8 +203,10 @@ struct resource {
 
 typedef void resource_visitor(void *context, const struct resource *resource);
 
-/* Shows `observe` each resource that is put from now on, and each that is deleted, with no
- * document. */
+/*
+ * Shows `observe` each resource that is about to be put from now on, and each that is deleted, with
+ * no document. It may read and put other resources.
+ */
 void store_observe_resources(struct store *store, resource_visitor *observe, void *context);
 
 int64_t store_new_id(struct store *store);
@@ -217,3 +223,7 @@ GBytes *store_get_resource(struct store *store, enum resource_kind kind, int64_t
 /* Visits, by id, up to `limit` resources past `after`, of one tenant or (NULL) of all. */
 void store_visit_resources(struct store *store, enum resource_kind kind, const char *tenant,
                            int64_t after, size_t limit, resource_visitor *visit, void *context);
+
+/* Lists ids below `before`, newest first, after skipping so many. A NULL tenant is any tenant. */
+size_t store_list_resources(struct store *store, enum resource_kind kind, const char *tenant,
+                            int64_t before, size_t skip, int64_t *ids, size_t limit);

@@ -15,6 +15,8 @@ static GBytes *read_document(const struct store *store, sqlite3_stmt *rows)
 
 void store_put_resource(struct store *store, const struct resource *resource)
 {
+    if (store->observe)
+        store->observe(store->observer, resource);
     g_autoptr(GBytes) sealed = store->key ? seal(store->key, resource->document) : NULL;
     struct span stored = sealed ? span_of_bytes(sealed) : resource->document;
     EXECUTE(store,
@@ -22,8 +24,6 @@ void store_put_resource(struct store *store, const struct resource *resource)
             " SET name = excluded.name, sealed = excluded.sealed, document = excluded.document",
             INT(resource->id), INT(resource->kind), TEXT(resource->tenant), TEXT(resource->name),
             INT(sealed != NULL), BLOB(stored));
-    if (store->observe)
-        store->observe(store->observer, resource);
 }
 
 void store_observe_resources(struct store *store, resource_visitor *observe, void *context)
@@ -90,6 +90,22 @@ void store_visit_resources(struct store *store, enum resource_kind kind, const c
                              : SELECT_RESOURCES "WHERE kind = ?1 AND id > ?2 ORDER BY id LIMIT ?3",
                       INT(kind), INT(after), INT((int64_t)limit), TEXT(tenant));
     visit_rows(store, rows, visit, context);
+}
+
+size_t store_list_resources(struct store *store, enum resource_kind kind, const char *tenant,
+                            int64_t before, size_t skip, int64_t *ids, size_t limit)
+{
+    ROWS rows =
+        QUERY(store,
+              tenant ? "SELECT id FROM resources WHERE kind = ?1 AND tenant = ?5"
+                       " AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4"
+                     : "SELECT id FROM resources WHERE kind = ?1"
+                       " AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4",
+              INT(kind), INT(before), INT((int64_t)limit), INT((int64_t)skip), TEXT(tenant));
+    size_t count = 0;
+    while (database_next(store, rows))
+        ids[count++] = sqlite3_column_int64(rows, 0);
+    return count;
 }
 
 static bool key_fits(struct store *store)

@@ -1,0 +1,74 @@
+/* Reading the audit log. */
+#include "admin/admin.h"
+#include "admin/call.h"
+#include "core/emit.h"
+#include "delivery/access/audit.h"
+#include "store/document.h"
+
+/* A page ends early, with a cursor, after looking at so many. */
+enum { PAGE_EFFORT = 10000 };
+
+/* Returns whether it was wanted. */
+static bool write_entry(struct call *call, int64_t id)
+{
+    struct audit_entry entry = {0};
+    bool wanted =
+        document_load(call->operation.journal.store, RESOURCE_AUDIT, id, audit_fields, &entry) &&
+        (!call->name || g_strcmp0(call->name, entry.resource) == 0);
+    /* A tenant learns that the operator made a change, but not with which token. */
+    if (!actor_sees(call->operation.actor, entry.token_tenant)) {
+        entry.token = 0;
+        g_clear_pointer(&entry.token_name, g_free);
+    }
+    if (wanted) {
+        GString *out = call->operation.answer.body;
+        emit_open(out, NULL, '{');
+        fields_emit(audit_fields, &entry, FOR_USER, out);
+        emit_close(out, '}');
+    }
+    fields_clear(audit_fields, &entry);
+    return wanted;
+}
+
+static void list_run(struct operation *operation)
+{
+    struct call *call = (struct call *)operation;
+    const struct search *search = &call->search;
+    int64_t before = search->until_ms ? id_floor(MAX(search->until_ms, 0)) : INT64_MAX;
+    int64_t first = id_floor(MAX(search->since_ms, 0));
+    size_t effort = call->name ? PAGE_EFFORT : (size_t)call->limit;
+    g_autofree int64_t *ids = g_new(int64_t, effort + 1);
+    size_t count =
+        store_list_resources(operation->journal.store, RESOURCE_AUDIT, search->tenant,
+                             call->cursor ? MIN(call->cursor, before) : before, 0, ids, effort + 1);
+    while (count && ids[count - 1] < first)
+        count--;
+
+    emit_list_open(answer_start(&operation->answer, 200));
+    size_t seen = 0;
+    for (int64_t left = call->limit; left && seen < MIN(count, effort); seen++)
+        left -= write_entry(call, ids[seen]);
+    char next[ID_TEXT_SIZE];
+    emit_list_close(operation->answer.body,
+                    seen < count ? id_format(ID_AUDIT, ids[seen - 1], next) : NULL);
+}
+
+static void list(struct request *request, void *engine)
+{
+    static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
+    static const struct field fields[] = {
+        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,
+         .check = tenant_or_all_check},
+        {"resource", FIELD_TEXT, CALL_AT(name), .max = TYPE_MAX},
+        RANGE_FIELDS,
+        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_AUDIT},
+        LIMIT_FIELD,
+        {0},
+    };
+    call_with_query(call_new(request, engine, &kind, NULL), fields);
+}
+
+const struct route audit_routes[] = {
+    {"GET", "/v1/audit", list, .open_to = TO_TENANT},
+    {0},
+};
