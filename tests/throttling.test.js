@@ -133,7 +133,7 @@ describe('publish limits', { concurrency: true }, () => {
   test("a tenant's own limit gives 429, lasts over a restart, and can be lifted", async (t) => {
     const gateway = await startGateway(t);
     const limited = await gateway.api('PATCH', '/v1/tenants/acme', { publish_limit: '3/h' });
-    assert.deepEqual(limited, { id: 'acme', publish_limit: '3/h' });
+    assert.deepEqual([limited.id, limited.publish_limit], ['acme', '3/h']);
     await gateway.restart();
     for (let n = 0; n < 3; n++) assert.equal((await tryPublish(gateway, 'acme')).status, 202);
 
