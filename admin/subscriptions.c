@@ -7,6 +7,7 @@
 #include "core/emit.h"
 #include "core/json.h"
 #include "delivery/manage.h"
+#include "subscriptions/rotation.h"
 
 struct listing {
     GString *out;
@@ -147,6 +148,8 @@ static void answer_with_secret(struct operation *operation, const struct subscri
     GString *out = answer_start(&operation->answer, 200);
     emit_open(out, NULL, '{');
     emit_text(out, "secret", subscription->secret.text);
+    if (subscription->secret.public_key)
+        emit_text(out, "public_key", subscription->secret.public_key);
     emit_close(out, '}');
 }
 
@@ -164,36 +167,15 @@ static void get_secret(struct request *request, void *engine)
     call_with_query(call_new(request, engine, &kind, ID_SUBSCRIPTION), NULL);
 }
 
-struct rotation {
-    int64_t overlap_ms;
-    struct secret secret;
-};
-
 static void rotate_run(struct operation *operation)
 {
-    static const struct field fields[] = {
-        {"overlap", FIELD_DURATION, offsetof(struct rotation, overlap_ms), "24h",
-         .max = 90 * DAY_MS},
-        {"secret", FIELD_CUSTOM, offsetof(struct rotation, secret), .custom = &secret_field},
-        {0},
-    };
     struct call *call = (struct call *)operation;
-    struct problem *problem = &operation->answer.problem;
-    int64_t now_ms = operation->journal.now_ms;
-    struct rotation rotation = {0};
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
-    if (subscription && fields_parse(fields, &rotation, call->document, problem) &&
-        secret_retire(&subscription->secret, &subscription->retired_secrets, now_ms,
-                      now_ms + rotation.overlap_ms, problem)) {
-        if (!rotation.secret.key)
-            secret_generate(&rotation.secret);
-        subscription->secret = rotation.secret;
-        subscription->updated_ms = now_ms;
-        rotation.secret = (struct secret){0};
-        if (save(operation, subscription))
-            answer_with_secret(operation, subscription);
-    }
-    fields_clear(fields, &rotation);
+    if (subscription &&
+        subscription_rotate(subscription, call->document, operation->journal.now_ms,
+                            &operation->answer.problem) &&
+        save(operation, subscription))
+        answer_with_secret(operation, subscription);
 }
 
 static void rotate(struct request *request, void *engine)

@@ -16,6 +16,8 @@ void view_event_head(GString *out, const struct event *event)
     emit_time(out, "created_at", event->created_ms);
     if (event->test)
         emit_bool(out, "test", true);
+    if (event->attributes)
+        emit_raw(out, "attributes", event->attributes, strlen(event->attributes));
 }
 
 /* No SQLite's limit on nesting is below this. */

@@ -38,13 +38,15 @@ static bool parse_text(const struct field *field, char **slot, const char *text,
 {
     if (!*text)
         return refuse(problem, name, "is empty; give a value or leave it out");
+    if ((field->flags & FIELD_SECRET) && strcmp(text, MASK) == 0)
+        return *slot || refuse(problem, name, "is the mask ***, with no earlier value to keep");
     if (strlen(text) > (size_t)field->max)
         return problem_set(problem, 422, name, "%s is longer than %" PRId64 " bytes.", name,
                            field->max);
     if (!g_utf8_validate(text, -1, NULL))
         return refuse(problem, name, "is not UTF-8");
     for (const char *at = text; *at; at++)
-        if (g_ascii_iscntrl(*at))
+        if (g_ascii_iscntrl(*at) && !((field->flags & FIELD_LINES) && g_ascii_isspace(*at)))
             return refuse(problem, name, "has a line break or another control character");
     const char *complaint = field->check ? field->check(text) : NULL;
     if (complaint)
@@ -265,6 +267,13 @@ static bool field_is_unset(const struct field *field, const void *target)
     return memcmp(slot_of(field, target), zeros, slot_sizes[field->type]) == 0;
 }
 
+bool fields_are_used(const struct field *fields, const void *source)
+{
+    while (fields->name && (fields->fallback || field_is_unset(fields, source)))
+        fields++;
+    return fields->name != NULL;
+}
+
 bool fields_require(const struct field *fields, const void *target, struct problem *problem)
 {
     for (; fields->name; fields++)
@@ -323,7 +332,9 @@ void fields_emit(const struct field *fields, const void *source, enum audience a
     for (const struct field *field = fields; field->name; field++) {
         if (audience == FOR_USER && (field->flags & FIELD_HIDDEN))
             continue;
-        if (field->type == FIELD_OBJECT) {
+        if ((field->flags & FIELD_OPTIONAL) && !fields_are_used(field->members, source)) {
+            emit_null(out, field->name);
+        } else if (field->type == FIELD_OBJECT) {
             emit_open(out, field->name, '{');
             fields_emit(field->members, source, audience, out);
             emit_close(out, '}');
@@ -331,6 +342,8 @@ void fields_emit(const struct field *fields, const void *source, enum audience a
             field->custom->emit(out, field->name, slot_of(field, source), audience);
         } else if (!field->fallback && field_is_unset(field, source)) {
             emit_null(out, field->name);
+        } else if (audience == FOR_USER && (field->flags & FIELD_SECRET)) {
+            emit_text(out, field->name, MASK);
         } else {
             emit_scalar(field, slot_of(field, source), out);
         }

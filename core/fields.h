@@ -11,6 +11,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Shown in place of a secret. Sent back, it means "as before". */
+#define MASK "***"
+
 enum field_type {
     FIELD_TEXT,     /* char *, of at most `max` bytes, with no control characters */
     FIELD_INTEGER,  /* int64_t */
@@ -28,9 +31,12 @@ enum field_type {
 
 enum field_flag {
     FIELD_REQUIRED = 1,
-    FIELD_KEPT = 2,   /* set by the gateway: stored and shown, but ignored in a request */
-    FIELD_HIDDEN = 4, /* stored, but never shown */
-    FIELD_LIST = 8,   /* text with commas, which the command line may give in several flags */
+    FIELD_KEPT = 2,        /* set by the gateway: stored and shown, but ignored in a request */
+    FIELD_HIDDEN = 4,      /* stored, but never shown */
+    FIELD_LIST = 8,        /* text with commas, which the command line may give in several flags */
+    FIELD_SECRET = 256,    /* text that is shown as the mask */
+    FIELD_LINES = 512,     /* text that may have line breaks */
+    FIELD_OPTIONAL = 1024, /* an object that is shown as null until it is used */
 };
 
 /* A document is either exchanged with a user, or kept whole in the store. */
@@ -74,6 +80,9 @@ bool fields_merge(const struct field *fields, void *target, const json_t *object
 
 /* Fails if a required field is still unset. */
 bool fields_require(const struct field *fields, const void *target, struct problem *problem);
+
+/* Whether any plain field that has no default is set. */
+bool fields_are_used(const struct field *fields, const void *source);
 
 /* All of the above for a user's document: defaults, then `object`, then what is required. */
 bool fields_parse(const struct field *fields, void *target, const json_t *object,

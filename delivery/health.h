@@ -3,7 +3,17 @@
 
 #include "delivery/flow.h"
 
+/* The asking of a URL for its proof; see proof.h. */
+struct proving {
+    int64_t version_ms; /* the subscription's updated_ms when it began */
+    bool asking;
+    int tries;
+    int64_t next_ms; /* steady clock */
+};
+
 struct health {
+    struct proving proving;
+    struct pace allowance; /* at the rate that the URL allowed then */
     struct window window;
     struct breaker breaker;
     bool proven;              /* the last request to end was answered */

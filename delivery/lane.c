@@ -192,13 +192,18 @@ static void free_if_done(struct lane *lane)
     g_free(lane);
 }
 
+void lane_let_go(struct lane *lane)
+{
+    if (lane->busy-- >= BUSY_MAX)
+        seat_wake(&lane->seat);
+    free_if_done(lane);
+}
+
 void lane_release(struct ticket *ticket)
 {
     struct lane *lane = ticket->lane;
     ticket_free(ticket);
-    if (lane->busy-- >= BUSY_MAX)
-        seat_wake(&lane->seat);
-    free_if_done(lane);
+    lane_let_go(lane);
 }
 
 void lane_release_all(GPtrArray *tickets, bool settled)

@@ -58,6 +58,9 @@ int64_t lane_pace_wait_ms(const struct lane *lane);
 void lane_take(struct ticket *ticket);
 void lane_release(struct ticket *ticket);
 
+/* Ends something else that was counted in `busy`. This may free the lane. */
+void lane_let_go(struct lane *lane);
+
 /* Takes the array. Unless they were `settled`, the deliveries go back to the backlog as they were.
  */
 void lane_release_all(GPtrArray *tickets, bool settled);

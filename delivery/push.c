@@ -3,6 +3,7 @@
 #include "delivery/admission.h"
 #include "delivery/gather.h"
 #include "delivery/manage.h"
+#include "delivery/proof.h"
 #include "delivery/response.h"
 #include "delivery/settle.h"
 
@@ -28,6 +29,11 @@ static void launch(struct ticket *ticket)
 {
     struct lane *lane = ticket->lane;
     struct subscription *subscription = lane->subscription;
+    /* The URL may have changed while the ticket was being read or gathered. */
+    if (!subscription_is_proven(subscription)) {
+        settle(ticket, (struct happening){.input.kind = INPUT_NONE}, NULL);
+        return;
+    }
     if (ticket->event->members && !subscription->batching) {
         settle(ticket, (struct happening){.input.kind = INPUT_DISBAND}, NULL);
         return;
@@ -60,6 +66,8 @@ static void launch(struct ticket *ticket)
     }
     if (subscription->rate_limit.count)
         pace_spend(&lane->pace, subscription->rate_limit, 1, clock_steady_us());
+    if (subscription->proof.allowed_rate.count)
+        pace_spend(&lane->health.allowance, subscription->proof.allowed_rate, 1, clock_steady_us());
     seat_hold(&lane->seat, flight->slots);
     queue_push(&lane->flights, &flight->link, flight);
     transport_send(lane->engine->transport, &flight->transfer);
@@ -123,12 +131,26 @@ static void size_backlog(struct lane *lane, unsigned concurrency, bool sweeping)
     lane_set_room(lane, room, MIN(spare, FLOOR_MAX));
 }
 
+/* How long the subscription's rate, or the one that its URL allowed, holds back a request. */
+static int64_t rate_wait_ms(const struct lane *lane)
+{
+    int64_t wait_ms = lane_pace_wait_ms(lane);
+    if (!lane->subscription->proof.allowed_rate.count)
+        return wait_ms;
+    return MAX(wait_ms, pace_wait_ms(&lane->health.allowance, 0, clock_steady_us()));
+}
+
 bool push_advance(struct lane *lane)
 {
+    if (!subscription_is_proven(lane->subscription)) {
+        proof_pursue(lane);
+        return false;
+    }
     unsigned concurrency = health_concurrency(&lane->health, lane->subscription);
     /* A batch spends its share of the rate only when it is launched. */
-    bool undecided =
-        lane->choosing_probe || (lane->gatherings && lane->subscription->rate_limit.count);
+    bool undecided = lane->choosing_probe ||
+                     (lane->gatherings && (lane->subscription->rate_limit.count ||
+                                           lane->subscription->proof.allowed_rate.count));
     bool has_slot = lane->flights.length + lane->gatherings < concurrency && !undecided;
     struct ticket *ticket = lane_next(lane);
     int64_t live_ms = ticket ? time_to_live_ms(ticket) : NEVER;
@@ -138,8 +160,7 @@ bool push_advance(struct lane *lane)
         return true;
     }
 
-    int64_t wait_ms =
-        MAX(health_wait_ms(&lane->health, clock_steady_ms()), lane_pace_wait_ms(lane));
+    int64_t wait_ms = MAX(health_wait_ms(&lane->health, clock_steady_ms()), rate_wait_ms(lane));
     bool has_work = ticket || backlog_is_behind(&lane->backlog);
     bool may_go = has_work && has_slot && wait_ms == 0;
     if (may_go && !seat_may_start(&lane->seat, lane->health.proven)) {
@@ -173,7 +194,7 @@ static void observe(struct lane *lane, const struct flight *flight, const char *
         .poll = transfer->poll_url != NULL,
         .probe = flight->probe,
         .pressed = lane->flights.length + backlog_count(&lane->backlog) >= concurrency &&
-                   !lane_pace_wait_ms(lane),
+                   !rate_wait_ms(lane),
         .retry_after_ms = transfer->retry_after_ms,
         .cuts_at_start = flight->cuts_at_start,
         .steady_ms = clock_steady_ms(),

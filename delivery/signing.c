@@ -11,15 +11,23 @@ struct __attribute__((packed)) packed_receipt {
     uint8_t mac[16];
 };
 
+static void append_base64(GString *out, const uint8_t *bytes, size_t size)
+{
+    uint8_t encoded[EVP_MAX_MD_SIZE * 2];
+    g_string_append_len(out, (const char *)encoded, EVP_EncodeBlock(encoded, bytes, (int)size));
+}
+
 static void append_one(GString *out, const struct secret *secret, const struct span *parts,
                        size_t count)
 {
-    uint8_t mac[MAC_SIZE];
-    uint8_t encoded[MAC_SIZE * 2];
-    mac_compute(span_of_bytes(secret->key), parts, count, mac);
-    EVP_EncodeBlock(encoded, mac, sizeof mac);
-    g_string_append(out, "v1,");
-    g_string_append(out, (const char *)encoded);
+    uint8_t signature[ED25519_SIGNATURE_SIZE];
+    if (secret->pair) {
+        ed25519_sign(secret->pair, parts, count, signature);
+        append_base64(g_string_append(out, "v1a,"), signature, sizeof signature);
+    } else {
+        mac_compute(span_of_bytes(secret->key), parts, count, signature);
+        append_base64(g_string_append(out, "v1,"), signature, MAC_SIZE);
+    }
 }
 
 void signature_append(GString *out, const struct subscription *subscription, const char *id,
@@ -35,6 +43,29 @@ void signature_append(GString *out, const struct subscription *subscription, con
         if (secret->until_ms > now_ms)
             append_one(g_string_append_c(out, ' '), secret, parts, G_N_ELEMENTS(parts));
     }
+}
+
+char *hmac_header_value(const struct hmac_header *header, struct span body)
+{
+    const char *algorithm = hmac_algorithm_names[header->algorithm];
+    uint8_t mac[EVP_MAX_MD_SIZE];
+    size_t size = 0;
+    if (!EVP_Q_mac(NULL, "HMAC", NULL, algorithm, NULL, header->secret, strlen(header->secret),
+                   (const uint8_t *)body.data, body.size, mac, sizeof mac, &size))
+        g_error("OpenSSL cannot compute an HMAC");
+
+    g_autoptr(GString) signature = g_string_new(NULL);
+    const char *digits = header->encoding == HMAC_HEX ? "0123456789abcdef" : "0123456789ABCDEF";
+    if (header->encoding == HMAC_BASE64)
+        append_base64(signature, mac, size);
+    else
+        for (size_t i = 0; i < size; i++)
+            g_string_append_len(signature, (char[]){digits[mac[i] / 16], digits[mac[i] % 16]}, 2);
+    if (!header->value)
+        return g_strconcat(algorithm, "=", signature->str, NULL);
+    GString *value = g_string_new(header->value);
+    g_string_replace(value, SIGNATURE_PLACEHOLDER, signature->str, 0);
+    return g_string_free(value, FALSE);
 }
 
 const char *receipt_format(struct receipt receipt, const uint8_t key[KEY_SIZE],

@@ -6,9 +6,12 @@
 
 #define COMPLETION_PATH "/v1/completions/"
 
-/* Appends "v1,…" for the current secret and for each retired one that still signs. */
+/* Appends "v1,…" or "v1a,…" for the current secret and for each retired one that still signs. */
 void signature_append(GString *out, const struct subscription *subscription, const char *id,
                       const char *timestamp, struct span body, int64_t now_ms);
+
+/* The caller frees it. */
+char *hmac_header_value(const struct hmac_header *header, struct span body);
 
 /* Names one attempt at one delivery. Signed, it is the right to report on that attempt. */
 struct receipt {

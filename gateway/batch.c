@@ -7,6 +7,20 @@
 
 #include <string.h>
 
+bool batch_has_room(const GPtrArray *events, struct problem *problem)
+{
+    return events->len < BATCH_EVENTS_MAX ||
+           problem_set(problem, 413, NULL, "A batch may have at most %d events.", BATCH_EVENTS_MAX);
+}
+
+bool batch_payload_fits(size_t size, size_t payload_max, struct problem *problem)
+{
+    char limit[UNIT_TEXT_SIZE];
+    return size <= payload_max ||
+           problem_set(problem, 413, "payload", "payload is larger than the limit of %s.",
+                       size_format((int64_t)payload_max, limit));
+}
+
 /* The bytes that a line's `payload` stands for, or NULL. */
 static GBytes *decode_payload(struct span written, enum payload_encoding encoding,
                               struct problem *problem)
@@ -31,8 +45,8 @@ static GBytes *decode_payload(struct span written, enum payload_encoding encodin
     return bytes;
 }
 
-static struct event *parse_line(struct span line, struct draft *draft, size_t payload_max,
-                                struct problem *problem)
+static struct event *parse_line(struct span line, const struct request *request,
+                                struct draft *draft, size_t payload_max, struct problem *problem)
 {
     static const char *const usual_types[] = {"application/json", "text/plain; charset=utf-8",
                                               "application/octet-stream"};
@@ -40,16 +54,13 @@ static struct event *parse_line(struct span line, struct draft *draft, size_t pa
     json_auto_t *options = json_parse_document(line, "payload", &written, problem);
     if (!options || !fields_parse(draft_line_fields, draft, options, problem))
         return NULL;
+    if (request && !actor_confine(request_actor(request), &draft->tenant, problem))
+        return NULL;
+    if (request)
+        draft_read_trace(draft, request);
     g_autoptr(GBytes) bytes = decode_payload(written, draft->encoding, problem);
-    if (!bytes)
+    if (!bytes || !batch_payload_fits(g_bytes_get_size(bytes), payload_max, problem))
         return NULL;
-
-    char limit[UNIT_TEXT_SIZE];
-    if (g_bytes_get_size(bytes) > payload_max) {
-        problem_set(problem, 413, "payload", "payload is larger than the limit of %s.",
-                    size_format((int64_t)payload_max, limit));
-        return NULL;
-    }
     if (!draft->content_type)
         draft->content_type = g_strdup(usual_types[draft->encoding]);
     size_t size = 0;
@@ -57,8 +68,8 @@ static struct event *parse_line(struct span line, struct draft *draft, size_t pa
     return draft_finish(draft, payload ? payload : g_strdup(""), size, clock_wall_ms(), problem);
 }
 
-bool batch_parse(struct span body, int64_t hops, size_t payload_max, GPtrArray *events,
-                 GArray *lines, struct problem *problem)
+bool batch_parse(struct span body, const struct request *request, int64_t hops, size_t payload_max,
+                 GPtrArray *events, GArray *lines, struct problem *problem)
 {
     for (int number = 1; body.size; number++) {
         const char *newline = memchr(body.data, '\n', body.size);
@@ -67,12 +78,11 @@ bool batch_parse(struct span body, int64_t hops, size_t payload_max, GPtrArray *
         body = (struct span){body.data + length, body.size - length};
         if (line.size == 0)
             continue;
-        if (events->len == BATCH_EVENTS_MAX)
-            return problem_set(problem, 413, NULL, "A batch may have at most %d events.",
-                               BATCH_EVENTS_MAX);
+        if (!batch_has_room(events, problem))
+            return false;
 
         struct draft draft = {.hops = hops};
-        struct event *event = parse_line(line, &draft, payload_max, problem);
+        struct event *event = parse_line(line, request, &draft, payload_max, problem);
         draft_clear(&draft);
         if (!event) {
             if (problem->status == 400)

@@ -1,6 +1,8 @@
 #include "gateway/draft.h"
 
+#include "core/attributes.h"
 #include "gateway/wait.h"
+#include "http/headers.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -20,9 +22,10 @@ static const char *producer_type_check(const char *text)
 }
 
 /* clang-format off */
-#define EVENT_FIELDS                                                                               \
+#define TYPE_FIELD                                                                                 \
     {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .flags = FIELD_REQUIRED,                       \
-     .check = producer_type_check, .about = "say what happened, as in type=invoice.paid"},         \
+     .check = producer_type_check, .about = "say what happened, as in type=invoice.paid"}
+#define OPTION_FIELDS                                                                              \
     {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_check},                  \
     {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},                                                  \
     {"priority", FIELD_CHOICE, AT(priority), .choices = priority_names},                           \
@@ -32,16 +35,33 @@ static const char *producer_type_check(const char *text)
 /* clang-format on */
 
 const struct field draft_query_fields[] = {
-    EVENT_FIELDS,
+    TYPE_FIELD,
+    OPTION_FIELDS,
     {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
     {0},
 };
 
+const struct field draft_option_fields[] = {
+    {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .about = "If given, the CloudEvent's own"},
+    OPTION_FIELDS,
+    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
+    {0},
+};
+
+const struct field draft_context_fields[] = {
+    TYPE_FIELD,
+    {"datacontenttype", FIELD_TEXT, AT(content_type), .max = 256, .about = "The type of the data"},
+    {0},
+};
+
 const struct field draft_line_fields[] = {
-    EVENT_FIELDS,
+    TYPE_FIELD,
+    OPTION_FIELDS,
     {"idempotency_key", FIELD_TEXT, AT(idempotency_key), .max = KEY_MAX},
     {"content_type", FIELD_TEXT, AT(content_type), .max = 256},
     {"payload_encoding", FIELD_CHOICE, AT(encoding), .choices = encoding_names},
+    {"attributes", FIELD_CUSTOM, AT(attributes), .custom = &attributes_field,
+     .about = "CloudEvents attributes, traceparent and the like, as an export has them"},
     {0},
 };
 
@@ -51,6 +71,49 @@ const struct field draft_header_fields[] = {
     {"Postern-Hops", FIELD_INTEGER, AT(hops), .max = 1000},
     {0},
 };
+
+static bool join_trace_state(void *joined, const char *name, const char *value)
+{
+    GString *state = joined;
+    if (*value && g_ascii_strcasecmp(name, TRACE_STATE) == 0)
+        g_string_append_printf(state, "%s%s", state->len ? "," : "", value);
+    return true;
+}
+
+void draft_read_trace(struct draft *draft, const struct request *request)
+{
+    const char *header = request_header(request, TRACE_PARENT);
+    g_autofree char *parent = header ? g_strstrip(g_strdup(header)) : NULL;
+    if (!trace_parent_is_valid(parent) || json_object_get(draft->attributes, TRACE_PARENT))
+        return;
+    if (!draft->attributes)
+        draft->attributes = json_object();
+    json_object_set_new(draft->attributes, TRACE_PARENT, json_string(parent));
+    g_autoptr(GString) state = g_string_new(NULL);
+    request_visit_headers(request, join_trace_state, state);
+    if (trace_state_is_valid(state->str))
+        json_object_set_new(draft->attributes, TRACE_STATE, json_string(state->str));
+}
+
+bool draft_read_headers(struct draft *draft, const struct request *request, struct problem *problem)
+{
+    for (const struct field *field = draft_header_fields; field->name; field++) {
+        const char *value = request_header(request, field->name);
+        if (value && !fields_set(field, draft, field->name, value, problem))
+            return false;
+    }
+    return true;
+}
+
+bool draft_read_request(struct draft *draft, const struct request *request,
+                        const struct field *fields, struct problem *problem)
+{
+    draft_read_trace(draft, request);
+    return request_query(request, fields, draft, problem) &&
+           draft_read_headers(draft, request, problem) &&
+           wait_read_preference(request, &draft->wait_ms, problem) &&
+           actor_confine(request_actor(request), &draft->tenant, problem);
+}
 
 void draft_clear(struct draft *draft)
 {
@@ -106,6 +169,9 @@ struct event *draft_finish(struct draft *draft, char *payload, size_t size, int6
     event->tenant = draft->tenant ? g_steal_pointer(&draft->tenant) : g_strdup(DEFAULT_TENANT);
     event->content_type = draft->content_type ? g_steal_pointer(&draft->content_type)
                                               : g_strdup("application/octet-stream");
+    /* This is malloc's memory, as is GLib's. */
+    if (json_object_size(draft->attributes))
+        event->attributes = json_dumps(draft->attributes, JSON_COMPACT);
     event->idempotency_key = g_steal_pointer(&draft->idempotency_key);
     if (event->idempotency_key)
         event->fingerprint = fingerprint_of(draft, event);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/event.h"
-#include "core/fields.h"
+#include "http/request.h"
 
 enum payload_encoding { ENCODING_JSON, ENCODING_TEXT, ENCODING_BASE64 };
 
@@ -19,11 +19,26 @@ struct draft {
     char *content_type;
     enum payload_encoding encoding;
     int64_t hops;
+    json_t *attributes; /* or NULL */
 };
 
 extern const struct field draft_query_fields[];
 extern const struct field draft_line_fields[];
 extern const struct field draft_header_fields[];
+
+/* For a CloudEvent: what its query may add, and the attributes that are an event's own fields. */
+extern const struct field draft_option_fields[];
+extern const struct field draft_context_fields[];
+
+bool draft_read_headers(struct draft *draft, const struct request *request,
+                        struct problem *problem);
+
+/* Reads the query by `fields`, those headers, the trace and the caller's tenant. */
+bool draft_read_request(struct draft *draft, const struct request *request,
+                        const struct field *fields, struct problem *problem);
+
+/* Keeps the request's W3C trace, if it has a valid one, among the attributes. */
+void draft_read_trace(struct draft *draft, const struct request *request);
 
 /* Makes the event, which takes `payload` and the draft's strings. NULL with a problem. */
 struct event *draft_finish(struct draft *draft, char *payload, size_t size, int64_t now_ms,

@@ -4,6 +4,7 @@
 #include "delivery/intake.h"
 #include "delivery/view.h"
 #include "gateway/batch.h"
+#include "gateway/cloudevents.h"
 #include "gateway/draft.h"
 #include "gateway/gateway.h"
 #include "gateway/wait.h"
@@ -13,23 +14,21 @@ struct single {
     struct event *event;
     int64_t wait_ms;
     bool repeat;
+    enum content_mode mode;
 };
 
 struct batch {
     struct operation operation;
     GPtrArray *events;
-    GArray *lines;
+    GArray *lines; /* NULL for CloudEvents */
 };
 
-static bool read_headers(const struct request *request, struct draft *draft,
-                         struct problem *problem)
+/* The producer of a CloudEvent gave no idempotency key, and needs other words for its conflict. */
+static void reword_conflict(struct problem *problem)
 {
-    for (const struct field *field = draft_header_fields; field->name; field++) {
-        const char *value = request_header(request, field->name);
-        if (value && !fields_set(field, draft, field->name, value, problem))
-            return false;
-    }
-    return true;
+    problem_set(problem, 409, "id",
+                "This source and id were used for an event with another type or other data. Give "
+                "each event its own id.");
 }
 
 static void single_run(struct operation *operation)
@@ -37,8 +36,12 @@ static void single_run(struct operation *operation)
     struct single *single = (struct single *)operation;
     size_t conflict = 0;
     if (!intake_publish(&operation->journal, &single->event, 1, &single->repeat, &conflict,
-                        &operation->answer.problem) ||
-        !single->repeat || single->wait_ms)
+                        &operation->answer.problem)) {
+        if (single->mode != MODE_NATIVE)
+            reword_conflict(&operation->answer.problem);
+        return;
+    }
+    if (!single->repeat || single->wait_ms)
         return;
     g_autoptr(event_t) first = operation_event(operation, single->event->id, false);
     if (first)
@@ -66,22 +69,27 @@ static void single_clear(struct operation *operation)
     event_unref(((struct single *)operation)->event);
 }
 
-static void publish_one(struct request *request, void *context)
+static struct event *read_native(struct request *request, struct draft *draft,
+                                 struct problem *problem)
+{
+    if (!draft_read_request(draft, request, draft_query_fields, problem))
+        return NULL;
+    size_t size = 0;
+    char *payload = request_take_body(request, &size);
+    return draft_finish(draft, payload, size, clock_wall_ms(), problem);
+}
+
+static void publish_one(struct request *request, struct engine *engine, enum content_mode mode)
 {
     static const struct operation_kind kind = {sizeof(struct single), ON_WRITER, single_run,
                                                .done = single_done, .clear = single_clear};
-    struct engine *engine = context;
     struct single *single = operation_new(engine, &kind, request_answer, request);
     struct problem *problem = &single->operation.answer.problem;
     struct draft draft = {0};
-    if (request_query(request, draft_query_fields, &draft, problem) &&
-        read_headers(request, &draft, problem) &&
-        wait_read_preference(request, &draft.wait_ms, problem)) {
-        size_t size = 0;
-        char *payload = request_take_body(request, &size);
-        single->wait_ms = draft.wait_ms;
-        single->event = draft_finish(&draft, payload, size, clock_wall_ms(), problem);
-    }
+    single->mode = mode;
+    single->event = mode == MODE_NATIVE ? read_native(request, &draft, problem)
+                                        : cloudevent_read(request, mode, &draft, problem);
+    single->wait_ms = draft.wait_ms;
     draft_clear(&draft);
 
     if (single->event)
@@ -98,7 +106,12 @@ static void batch_run(struct operation *operation)
     g_autofree bool *repeats = g_new(bool, batch->events->len);
     if (!intake_publish(&operation->journal, events, batch->events->len, repeats, &conflict,
                         &operation->answer.problem)) {
-        operation->answer.problem.line = g_array_index(batch->lines, int, conflict);
+        if (batch->lines) {
+            operation->answer.problem.line = g_array_index(batch->lines, int, conflict);
+        } else {
+            reword_conflict(&operation->answer.problem);
+            cloudevents_blame(conflict, &operation->answer.problem);
+        }
         return;
     }
     GString *out = answer_start(&operation->answer, 202);
@@ -117,7 +130,23 @@ static void batch_clear(struct operation *operation)
     for (guint i = 0; i < batch->events->len; i++)
         event_unref(batch->events->pdata[i]);
     g_ptr_array_unref(batch->events);
-    g_array_unref(batch->lines);
+    g_clear_pointer(&batch->lines, g_array_unref);
+}
+
+static bool read_lines(const struct request *request, struct batch *batch, size_t payload_max,
+                       struct problem *problem)
+{
+    struct draft headers = {0};
+    batch->lines = g_array_new(FALSE, FALSE, sizeof(int));
+    bool valid = request_query(request, NULL, NULL, problem) &&
+                 draft_read_headers(&headers, request, problem) &&
+                 (!headers.idempotency_key ||
+                  problem_set(problem, 422, "Idempotency-Key",
+                              "In a batch, give each line its own idempotency_key instead.")) &&
+                 batch_parse(request_body(request), request, headers.hops, payload_max,
+                             batch->events, batch->lines, problem);
+    draft_clear(&headers);
+    return valid;
 }
 
 static void publish_batch(struct request *request, void *context)
@@ -127,31 +156,34 @@ static void publish_batch(struct request *request, void *context)
     struct engine *engine = context;
     struct batch *batch = operation_new(engine, &kind, request_answer, request);
     struct problem *problem = &batch->operation.answer.problem;
+    size_t payload_max = (size_t)engine->options.payload_max;
     batch->events = g_ptr_array_new();
-    batch->lines = g_array_new(FALSE, FALSE, sizeof(int));
-
-    struct draft headers = {0};
-    bool valid =
-        request_query(request, NULL, NULL, problem) && read_headers(request, &headers, problem) &&
-        (!headers.idempotency_key ||
-         problem_set(problem, 422, "Idempotency-Key",
-                     "In a batch, give each line its own idempotency_key instead.")) &&
-        admission_is_open(engine->admission, problem) &&
-        batch_parse(request_body(request), headers.hops, (size_t)engine->options.payload_max,
-                    batch->events, batch->lines, problem);
-    draft_clear(&headers);
+    bool valid = admission_is_open(engine->admission, problem) &&
+                 (content_mode_of(request) == MODE_BATCHED
+                      ? cloudevents_read_batch(request, payload_max, batch->events, problem)
+                      : read_lines(request, batch, payload_max, problem));
     size_t size = 0;
     g_free(request_take_body(request, &size));
 
-    if (valid)
+    /* CloudEvents allows a batch to be empty. */
+    if (valid && batch->events->len)
         admission_submit(engine->admission, &batch->operation,
                          (struct event **)batch->events->pdata, batch->events->len);
     else
-        operation_submit_if(&batch->operation, false);
+        operation_submit_if(&batch->operation, valid);
+}
+
+static void publish(struct request *request, void *engine)
+{
+    enum content_mode mode = content_mode_of(request);
+    if (mode == MODE_BATCHED)
+        publish_batch(request, engine);
+    else
+        publish_one(request, engine, mode);
 }
 
 const struct route publish_routes[] = {
-    {"POST", "/v1/events", publish_one, .body = BODY_PAYLOAD, .need = NEED_PUBLISH,
+    {"POST", "/v1/events", publish, .body = BODY_PAYLOAD, .need = NEED_PUBLISH,
      .open_to = TO_TENANT},
     {"POST", "/v1/events/batch", publish_batch, .body = BODY_BATCH, .need = NEED_PUBLISH,
      .open_to = TO_TENANT},

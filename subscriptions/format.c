@@ -6,14 +6,36 @@
 #include "core/patch.h"
 #include "subscriptions/slack/slack.h"
 
+bool format_is_binary_cloudevent(const struct subscription *subscription)
+{
+    return subscription->format == FORMAT_CLOUDEVENTS &&
+           subscription->cloudevents_mode == CLOUDEVENTS_BINARY;
+}
+
 bool format_is_raw(const struct subscription *subscription)
 {
-    return subscription->format == FORMAT_RAW && !subscription->batching;
+    return (subscription->format == FORMAT_RAW && !subscription->batching) ||
+           format_is_binary_cloudevent(subscription);
+}
+
+const char *format_content_type(const struct subscription *subscription, const struct event *event)
+{
+    bool cloudevents = subscription->format == FORMAT_CLOUDEVENTS;
+    if (event->members)
+        return cloudevents ? CLOUDEVENT_BATCH_TYPE : batching_content_type(subscription->batching);
+    if (format_is_raw(subscription))
+        return event->content_type;
+    return cloudevents ? CLOUDEVENT_TYPE : "application/json";
 }
 
 bool format_check(const struct subscription *subscription, struct problem *problem)
 {
     const struct template *template = subscription->template;
+    if (subscription->cloudevents_mode == CLOUDEVENTS_BINARY &&
+        (subscription->format != FORMAT_CLOUDEVENTS || subscription->batching ||
+         subscription_is_pull(subscription)))
+        return problem_set(problem, 422, "cloudevents_mode",
+                           "cloudevents_mode binary needs format cloudevents, a url and no batch.");
     switch (subscription->format) {
     case FORMAT_SLACK:
         return !template || slack_check(template, problem);
@@ -75,6 +97,10 @@ bool format_render(const struct subscription *subscription, const struct event *
 {
     if (subscription->format == FORMAT_CHANGES)
         return write_changes(event, out, problem);
+    if (subscription->format == FORMAT_CLOUDEVENTS) {
+        cloudevent_write(event, collapsed, out);
+        return true;
+    }
     /* In a batch, even a raw payload needs its envelope. */
     if (subscription->format == FORMAT_ENVELOPE || subscription->format == FORMAT_RAW) {
         write_envelope(event, collapsed, out);

@@ -6,6 +6,12 @@
 /* Whether it is sent the payload itself, with the event's content type. */
 bool format_is_raw(const struct subscription *subscription);
 
+/* Whether it is sent that, with the attributes of a CloudEvent as headers. */
+bool format_is_binary_cloudevent(const struct subscription *subscription);
+
+/* Of the body for an event, or for a batch. */
+const char *format_content_type(const struct subscription *subscription, const struct event *event);
+
 /* Refuses a format and a template that do not go together. */
 bool format_check(const struct subscription *subscription, struct problem *problem);
 

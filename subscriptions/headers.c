@@ -21,7 +21,7 @@ static const char *value_of(const char *line)
     return strchr(line, ':') + 2;
 }
 
-static const char *name_check(const char *name)
+const char *header_name_check(const char *name)
 {
     static const char *const reserved[] = {
         "connection",
@@ -50,7 +50,7 @@ static const char *name_check(const char *name)
 static const char *add_line(GPtrArray *lines, const char *name, const json_t *value,
                             char *const *previous)
 {
-    const char *complaint = name_check(name);
+    const char *complaint = header_name_check(name);
     if (complaint)
         return complaint;
     if (headers_find((char **)lines->pdata, name))

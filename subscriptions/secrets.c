@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define PREFIX "whsec_"
+#define PRIVATE_PREFIX "whsk_"
+#define PUBLIC_PREFIX "whpk_"
 
 enum { KEY_BYTES_MIN = 16, KEY_BYTES_MAX = 128 };
 
@@ -14,38 +16,96 @@ static void secret_clear(void *slot)
     struct secret *secret = slot;
     g_free(secret->text);
     g_clear_pointer(&secret->key, g_bytes_unref);
+    g_clear_pointer(&secret->pair, ed25519_free);
+    g_free(secret->public_key);
     *secret = (struct secret){0};
 }
 
-/* Takes the key. The text is always in the one spelling that every verifier reads. */
-static void secret_set(struct secret *secret, GBytes *key)
+/* Always in the one spelling that every verifier reads. */
+static char *spell(const char *prefix, struct span bytes)
 {
-    struct span bytes = span_of_bytes(key);
     g_autofree char *encoded = g_base64_encode((const guchar *)bytes.data, bytes.size);
+    return g_strconcat(prefix, encoded, NULL);
+}
+
+static void set_symmetric(struct secret *secret, struct span key)
+{
     secret_clear(secret);
-    secret->text = g_strconcat(PREFIX, encoded, NULL);
-    secret->key = key;
+    secret->text = spell(PREFIX, key);
+    secret->key = g_bytes_new(key.data, key.size);
+}
+
+/* As libsodium has it, a private key is its seed and then its public key. */
+static void set_asymmetric(struct secret *secret, const void *seed)
+{
+    uint8_t both[2 * ED25519_KEY_SIZE];
+    secret_clear(secret);
+    secret->pair = ed25519_new(seed, mempcpy(both, seed, ED25519_KEY_SIZE));
+    secret->key = g_bytes_new(both, sizeof both);
+    struct span key = span_of_bytes(secret->key);
+    secret->text = spell(PRIVATE_PREFIX, key);
+    secret->public_key =
+        spell(PUBLIC_PREFIX, (struct span){key.data + ED25519_KEY_SIZE, ED25519_KEY_SIZE});
+}
+
+void secret_generate_for(struct secret *secret, enum signing signing)
+{
+    char key[KEY_SIZE];
+    random_bytes(key, sizeof key);
+    if (signing == SIGNING_ED25519)
+        set_asymmetric(secret, key);
+    else
+        set_symmetric(secret, (struct span){key, sizeof key});
 }
 
 void secret_generate(struct secret *secret)
 {
-    uint8_t key[KEY_SIZE];
-    random_bytes(key, sizeof key);
-    secret_set(secret, g_bytes_new(key, sizeof key));
+    secret_generate_for(secret, SIGNING_HMAC);
+}
+
+enum signing secret_signing(const struct secret *secret)
+{
+    return secret->pair ? SIGNING_ED25519 : SIGNING_HMAC;
+}
+
+bool secret_suits(const struct secret *secret, enum signing signing, struct problem *problem)
+{
+    return secret_signing(secret) == signing ||
+           problem_set(problem, 422, "signing",
+                       "signing does not suit the secret, which starts with " PREFIX " for hmac "
+                       "and " PRIVATE_PREFIX " for ed25519. To change it, rotate the secret.");
+}
+
+static bool parse_asymmetric(struct secret *secret, const char *encoded, const char *name,
+                             struct problem *problem)
+{
+    g_autoptr(GBytes) key = base64_decode(encoded);
+    struct span given = span_of_bytes(key);
+    if (given.size >= ED25519_KEY_SIZE)
+        set_asymmetric(secret, given.data);
+    return given.size == ED25519_KEY_SIZE ||
+           (given.size > ED25519_KEY_SIZE && secrets_equal(given, span_of_bytes(secret->key))) ||
+           problem_set(problem, 422, name,
+                       "After " PRIVATE_PREFIX ", %s must be an Ed25519 key in base64: its seed of "
+                       "32 bytes, alone or followed by its public key.",
+                       name);
 }
 
 static bool secret_parse(void *slot, const json_t *value, const char *name, struct problem *problem)
 {
     g_autofree char *text = g_strdup(json_is_string(value) ? json_string_value(value) : "");
+    if (g_str_has_prefix(g_strstrip(text), PRIVATE_PREFIX))
+        return parse_asymmetric(slot, text + strlen(PRIVATE_PREFIX), name, problem);
     g_autoptr(GBytes) key =
-        g_str_has_prefix(g_strstrip(text), PREFIX) ? base64_decode(text + strlen(PREFIX)) : NULL;
+        g_str_has_prefix(text, PREFIX) ? base64_decode(text + strlen(PREFIX)) : NULL;
     size_t size = span_of_bytes(key).size;
     if (size < KEY_BYTES_MIN || size > KEY_BYTES_MAX)
         return problem_set(problem, 422, name,
-                           "%s must be " PREFIX " and then %d to %d bytes in base64. Leave it out "
-                           "to have one generated.",
+                           "%s must be " PREFIX " and then %d to %d bytes in base64, or an Ed25519 "
+                           "key that starts with " PRIVATE_PREFIX ". Leave it out to have one "
+                           "generated.",
                            name, KEY_BYTES_MIN, KEY_BYTES_MAX);
-    secret_set(slot, g_steal_pointer(&key));
+    set_symmetric(slot, span_of_bytes(key));
     return true;
 }
 
@@ -56,6 +116,19 @@ static void secret_emit(GString *out, const char *name, const void *slot,
 }
 
 const struct field_custom secret_field = {secret_parse, secret_emit, secret_clear};
+
+static void public_key_emit(GString *out, const char *name, const void *slot,
+                            enum audience audience)
+{
+    if (audience == FOR_USER)
+        emit_text(out, name, ((const struct secret *)slot)->public_key);
+}
+
+static void leave_alone(void *slot G_GNUC_UNUSED)
+{
+}
+
+const struct field_custom public_key_field = {.emit = public_key_emit, .clear = leave_alone};
 
 static const struct field retired_fields[] = {
     {"secret", FIELD_CUSTOM, 0, .custom = &secret_field},

@@ -20,7 +20,11 @@ enum { TYPES_MAX = 256 };
 const char *const method_names[] = {"POST", "PUT", "PATCH", "DELETE", NULL};
 const char *const subscription_state_names[] = {"active", "paused", "disabled", NULL};
 static const char *const completion_names[] = {"sync", "async", NULL};
-static const char *const format_names[] = {"raw", "envelope", "template", "slack", "changes", NULL};
+static const char *const format_names[] = {"raw",     "envelope",    "template", "slack",
+                                           "changes", "cloudevents", NULL};
+static const char *const mode_names[] = {"structured", "binary", NULL};
+static const char *const signing_names[] = {SIGNING_NAMES, NULL};
+static const char *const proof_names[] = {"none", "options", "echo", NULL};
 static const char *const ordering_names[] = {"none", "key", "strict", NULL};
 
 static void types_clear(void *slot)
@@ -77,11 +81,34 @@ const struct field subscription_fields[] = {
     {"channels", FIELD_CUSTOM, AT(channels), .custom = &labels_field},
     {"filter", FIELD_CUSTOM, AT(filter), .custom = &filter_field},
     {"format", FIELD_CHOICE, AT(format), "raw", .choices = format_names},
+    {"cloudevents_mode", FIELD_CHOICE, AT(cloudevents_mode), "structured", .choices = mode_names,
+     .about = "With format cloudevents: whether the attributes go in the body or in headers"},
     {"template", FIELD_CUSTOM, AT(template), .custom = &template_field},
     {"batch", FIELD_CUSTOM, AT(batching), .custom = &batching_field},
     {"secret", FIELD_CUSTOM, AT(secret), .flags = FIELD_HIDDEN, .custom = &secret_field},
     {"retired_secrets", FIELD_CUSTOM, AT(retired_secrets), .flags = FIELD_HIDDEN | FIELD_KEPT,
      .custom = &retired_secrets_field},
+    {"signing", FIELD_CHOICE, AT(signing), "hmac", .choices = signing_names,
+     .about = "The kind of secret: hmac signs as v1, and ed25519 as v1a"},
+    {"public_key", FIELD_CUSTOM, AT(secret), .flags = FIELD_KEPT, .custom = &public_key_field,
+     .about = "With ed25519, the key that verifies signatures"},
+    {"hmac_header", FIELD_OBJECT, 0, .flags = FIELD_OPTIONAL, .members = hmac_header_fields,
+     .about =
+         "One more header, with an HMAC of the body, for a receiver written for another sender"},
+    {"oauth", FIELD_OBJECT, 0, .flags = FIELD_OPTIONAL, .members = oauth_fields,
+     .about = "OAuth 2 client credentials, exchanged for a token that each request carries"},
+    {"tls", FIELD_OBJECT, 0, .flags = FIELD_OPTIONAL, .members = tls_fields,
+     .about = "A client certificate, a private authority or both"},
+    {"proof", FIELD_CHOICE, AT(proof.method), "none", .choices = proof_names,
+     .about = "How the url must show that it wants the traffic before any is sent"},
+    {"proven_at", FIELD_TIME, AT(proof.proven_ms), .flags = FIELD_KEPT,
+     .about = "When the url gave that proof"},
+    {"proof_error", FIELD_TEXT, AT(proof.error), .max = 1024, .flags = FIELD_KEPT,
+     .about = "Why the url is still unproven"},
+    {"proven_origin", FIELD_TEXT, AT(proof.origin), .max = 1024, .flags = FIELD_KEPT | FIELD_HIDDEN,
+     .about = "The name under which the gateway asked"},
+    {"allowed_rate", FIELD_RATE, AT(proof.allowed_rate), .flags = FIELD_KEPT,
+     .about = "The rate that the url allowed in its answer to OPTIONS"},
     {"method", FIELD_CHOICE, AT(method), "POST", .choices = method_names},
     {"headers", FIELD_CUSTOM, AT(headers), .custom = &headers_field},
     {"svix_headers", FIELD_BOOL, AT(svix_headers), "false", .flags = 0},
@@ -133,6 +160,11 @@ bool subscription_is_pull(const struct subscription *subscription)
     return !subscription->target.url;
 }
 
+bool subscription_is_proven(const struct subscription *subscription)
+{
+    return subscription->proof.method == PROOF_NONE || subscription->proof.proven_ms;
+}
+
 bool subscription_filter_passes(const struct subscription *subscription, const struct event *event)
 {
     g_auto(reading_t) reading = {.payload = event_payload(event)};
@@ -141,7 +173,7 @@ bool subscription_filter_passes(const struct subscription *subscription, const s
 }
 
 /* Other names are checked each time they are resolved. This only gives an earlier answer. */
-static bool check_reachable(const struct target *target, const GArray *allowed,
+static bool check_reachable(const struct target *target, const char *name, const GArray *allowed,
                             struct problem *problem)
 {
     struct address address = target->address;
@@ -154,7 +186,7 @@ static bool check_reachable(const struct target *target, const GArray *allowed,
     }
     char refusal[REFUSAL_TEXT_SIZE];
     return network_allows(allowed, &address) ||
-           problem_set(problem, 422, "url", "url is refused: %s.",
+           problem_set(problem, 422, name, "%s is refused: %s.", name,
                        network_refusal(&address, refusal));
 }
 
@@ -171,7 +203,10 @@ static bool check_combination(const struct subscription *subscription, struct pr
     if (subscription->delete_after_idle_ms && !subscription_is_pull(subscription))
         return problem_set(problem, 422, "delete_after_idle",
                            "delete_after_idle is only for a subscription with no url.");
-    return format_check(subscription, problem) && batching_check(subscription, problem);
+    if (subscription->proof.method != PROOF_NONE && subscription_is_pull(subscription))
+        return problem_set(problem, 422, "proof", "proof needs a url.");
+    return format_check(subscription, problem) && batching_check(subscription, problem) &&
+           credentials_check(subscription, problem);
 }
 
 /* A Slack webhook's URL is its only credential, and it takes about one message a second. */
@@ -184,16 +219,52 @@ static void apply_slack_defaults(struct subscription *subscription)
         subscription->rate_limit = (struct rate){1, SECOND_MS};
 }
 
+/* A secret that cannot be read must not be had by pointing it at a server of one's own. */
+static bool check_token_url(const struct oauth *oauth, const char *before, const json_t *document,
+                            const GArray *allowed, struct problem *problem)
+{
+    if (!oauth->token_url.url || g_strcmp0(before, oauth->token_url.url) == 0)
+        return true;
+    if (before && oauth->client_secret && !credentials_give_client_secret(document))
+        return problem_set(problem, 422, "oauth.client_secret",
+                           "With a new oauth.token_url, give oauth.client_secret again.");
+    return check_reachable(&oauth->token_url, "oauth.token_url", allowed, problem);
+}
+
+/* Unless signing is given, it follows from the secret. */
+static bool settle_secret(struct subscription *subscription, const json_t *document,
+                          struct problem *problem)
+{
+    if (!subscription->secret.key)
+        secret_generate_for(&subscription->secret, subscription->signing);
+    if (json_is_string(json_object_get(document, "signing")))
+        return secret_suits(&subscription->secret, subscription->signing, problem);
+    subscription->signing = secret_signing(&subscription->secret);
+    return true;
+}
+
+static void forget_proof(struct proof *proof)
+{
+    g_free(proof->error);
+    g_free(proof->origin);
+    *proof = (struct proof){.method = proof->method};
+}
+
 bool subscription_merge(struct subscription *subscription, const json_t *document,
                         const GArray *allowed_networks, int64_t now_ms, struct problem *problem)
 {
     g_autofree char *tenant = g_strdup(subscription->tenant);
     g_autofree char *url = g_strdup(subscription->target.written);
+    g_autofree char *token_url = g_strdup(subscription->oauth.token_url.url);
     enum subscription_state state = subscription->state;
+    enum proof_method proof = subscription->proof.method;
     bool hidden = url && subscription->target.hidden;
     if (!fields_merge(subscription_fields, subscription, document, FOR_USER, problem))
         return false;
     apply_slack_defaults(subscription);
+    /* CloudEvents has one encoding for a batch. */
+    if (subscription->batching && subscription->format == FORMAT_CLOUDEVENTS)
+        subscription->batching->encoding = BATCH_ARRAY;
 
     bool moved = g_strcmp0(url, subscription->target.written) != 0;
     if (subscription->id && strcmp(tenant, subscription->tenant) != 0)
@@ -205,11 +276,13 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
         return problem_set(problem, 422, "hide_url",
                            "A hidden url is never shown; turn hide_url off along with a new url.");
     if (!check_combination(subscription, problem) ||
-        (moved && !check_reachable(&subscription->target, allowed_networks, problem)))
+        (moved && !check_reachable(&subscription->target, "url", allowed_networks, problem)) ||
+        !check_token_url(&subscription->oauth, token_url, document, allowed_networks, problem) ||
+        !settle_secret(subscription, document, problem))
         return false;
 
-    if (!subscription->secret.key)
-        secret_generate(&subscription->secret);
+    if (moved || proof != subscription->proof.method)
+        forget_proof(&subscription->proof);
     if (state != subscription->state) {
         subscription->resumed_ms = now_ms;
         g_clear_pointer(&subscription->disabled_reason, g_free);

@@ -8,13 +8,23 @@
 #include "core/units.h"
 #include "store/store.h"
 #include "subscriptions/batch.h"
+#include "subscriptions/cloudevents.h"
+#include "subscriptions/credentials.h"
+#include "subscriptions/proof.h"
 #include "subscriptions/secrets.h"
 #include "subscriptions/target.h"
 
 enum method { METHOD_POST, METHOD_PUT, METHOD_PATCH, METHOD_DELETE };
 enum completion { COMPLETION_SYNC, COMPLETION_ASYNC };
 enum ordering { ORDERING_NONE, ORDERING_KEY, ORDERING_STRICT };
-enum format { FORMAT_RAW, FORMAT_ENVELOPE, FORMAT_TEMPLATE, FORMAT_SLACK, FORMAT_CHANGES };
+enum format {
+    FORMAT_RAW,
+    FORMAT_ENVELOPE,
+    FORMAT_TEMPLATE,
+    FORMAT_SLACK,
+    FORMAT_CHANGES,
+    FORMAT_CLOUDEVENTS
+};
 enum subscription_state { SUBSCRIPTION_ACTIVE, SUBSCRIPTION_PAUSED, SUBSCRIPTION_DISABLED };
 
 extern const char *const method_names[];
@@ -41,10 +51,16 @@ struct subscription {
     char **channels;       /* NULL for all */
     struct filter *filter; /* NULL for none */
     enum format format;
+    enum cloudevents_mode cloudevents_mode;
     struct batching *batching; /* or NULL */
     struct template *template; /* NULL for none */
     struct secret secret;
     GArray *retired_secrets;
+    enum signing signing;
+    struct hmac_header hmac_header;
+    struct oauth oauth;
+    struct tls_identity tls;
+    struct proof proof;
     enum method method;
     char **headers;
     bool svix_headers; /* the signed headers go under Svix's names too */
@@ -88,6 +104,9 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
 void subscription_emit(const struct subscription *subscription, GString *out);
 
 bool subscription_is_pull(const struct subscription *subscription);
+
+/* False while its URL has yet to give the proof that it is asked for. */
+bool subscription_is_proven(const struct subscription *subscription);
 
 /* True if it has no filter or channels. The event must have its payload. */
 bool subscription_filter_passes(const struct subscription *subscription, const struct event *event);

@@ -4,9 +4,6 @@
 #include "core/fields.h"
 #include "subscriptions/network.h"
 
-/* Shown in place of a password or a header's value. Sent back, it means "as before". */
-#define MASK "***"
-
 enum { URL_MAX = 4096 };
 
 struct target {

@@ -1,6 +1,9 @@
 #include "delivery/transport/courier.h"
 
+#include "delivery/transport/bearers.h"
+#include "delivery/transport/errand.h"
 #include "delivery/transport/exchange.h"
+#include "delivery/transport/identity.h"
 #include "delivery/transport/pools.h"
 
 #include <sys/resource.h>
@@ -25,6 +28,7 @@ struct courier {
     struct mailbox *inbox;
     struct resolver *resolver;
     struct pools *pools;
+    struct bearers *bearers;
     GQueue arrived; /* transfers not yet started */
     struct timer next_turn;
     GQueue trips;
@@ -43,18 +47,18 @@ struct courier {
 struct trip {
     struct courier *courier;
     struct exchange exchange;
-    int64_t started_steady_ms;
     struct lookup lookup;
     struct timer lookup_check;
     bool in_pool;
     GList link;
 };
 
-static unsigned affinity_of(const struct trip *trip)
+static struct affinity affinity_of(const struct trip *trip)
 {
     /* The low bits of the hash chose the courier. */
     const struct transfer *transfer = trip->exchange.transfer;
-    return (hash_id(&transfer->subscription->id) >> 16) * 2 + transfer->express;
+    return (struct affinity){(hash_id(&transfer->subscription->id) >> 16) * 2 + transfer->express,
+                             trip->exchange.identity};
 }
 
 static void trip_free(struct trip *trip)
@@ -65,6 +69,10 @@ static void trip_free(struct trip *trip)
 
 static void hand_back(struct courier *courier, struct transfer *transfer)
 {
+    if (transfer->subscription->oauth.client_id && bearers_intercept(courier->bearers, transfer))
+        return;
+    if (transfer->started_ms)
+        transfer->duration_ms = clock_steady_ms() - transfer->started_steady_ms;
     transfer->strained = courier->strained;
     queue_push(&courier->outgoing, &transfer->link, transfer);
     chore_queue(courier->loop, &courier->flush);
@@ -73,9 +81,7 @@ static void hand_back(struct courier *courier, struct transfer *transfer)
 static void trip_end(struct trip *trip)
 {
     struct courier *courier = trip->courier;
-    struct transfer *transfer = trip->exchange.transfer;
-    transfer->duration_ms = clock_steady_ms() - trip->started_steady_ms;
-    hand_back(courier, transfer);
+    hand_back(courier, trip->exchange.transfer);
 
     exchange_reset(&trip->exchange);
     lookup_cancel(&trip->lookup);
@@ -107,8 +113,8 @@ static void on_handle_finished(CURL *handle, CURLcode code)
 
 static int64_t time_left_ms(const struct trip *trip)
 {
-    return trip->started_steady_ms + trip->exchange.transfer->subscription->timeout_ms -
-           clock_steady_ms();
+    const struct transfer *transfer = trip->exchange.transfer;
+    return transfer->started_steady_ms + transfer->subscription->timeout_ms - clock_steady_ms();
 }
 
 static void trip_dial(struct trip *trip, const struct resolution *resolution)
@@ -119,6 +125,9 @@ static void trip_dial(struct trip *trip, const struct resolution *resolution)
         pools_adopt(trip->courier->pools, exchange->handle);
         curl_easy_setopt(exchange->handle, CURLOPT_PRIVATE, trip);
     }
+    exchange->identity = identity_of(exchange->transfer->subscription);
+    if (exchange->identity)
+        identity_apply(exchange->handle, exchange->transfer, trip->courier->options);
     exchange_prepare(exchange, trip->courier->options->proxy ? NULL : resolution,
                      time_left_ms(trip));
     trip->in_pool = true;
@@ -156,11 +165,9 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
             (struct trip){courier, .lookup.done = on_resolved, .lookup_check.fire = check_lookup};
     }
     trip->exchange.transfer = transfer;
-    trip->started_steady_ms = clock_steady_ms();
-    transfer->started_ms = clock_wall_ms();
     queue_push(&courier->trips, &trip->link, trip);
 
-    const struct target *target = &transfer->subscription->target;
+    const struct target *target = transfer_target(transfer);
     char refusal[REFUSAL_TEXT_SIZE];
     if (!exchange_render(&trip->exchange)) {
         trip_end(trip);
@@ -174,22 +181,30 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     }
 }
 
+/* A transfer that needs a token comes here again once there is one, under the same deadline. */
+static void depart(struct courier *courier, struct transfer *transfer)
+{
+    if (!transfer->started_ms) {
+        transfer->started_ms = clock_wall_ms();
+        transfer->started_steady_ms = clock_steady_ms();
+    }
+    if (transfer->error || transfer->withdrawn)
+        hand_back(courier, transfer);
+    else if (bearers_authorize(courier->bearers, transfer))
+        trip_begin(courier, transfer);
+}
+
 static void start_arrived(struct timer *timer)
 {
     struct courier *courier = OWNER(timer, struct courier, next_turn);
     for (int i = 0; i < STARTS_PER_TURN && courier->arrived.head; i++)
-        trip_begin(courier, queue_pop(&courier->arrived));
+        depart(courier, queue_pop(&courier->arrived));
     if (courier->arrived.head)
         timer_after(courier->loop, timer, 0);
 }
 
 static void withdraw_all(struct courier *courier)
 {
-    timer_stop(&courier->next_turn);
-    for (struct transfer *transfer; (transfer = queue_pop(&courier->arrived));) {
-        transfer->withdrawn = true;
-        hand_back(courier, transfer);
-    }
     for (struct trip *trip; (trip = g_queue_peek_head(&courier->trips));) {
         if (trip->in_pool) {
             pools_remove(courier->pools, affinity_of(trip), trip->exchange.handle);
@@ -198,6 +213,12 @@ static void withdraw_all(struct courier *courier)
         trip->exchange.transfer->withdrawn = !trip->exchange.transfer->status;
         trip_end(trip);
     }
+    /* Last, since those that waited for a token have come back here. */
+    for (struct transfer *transfer; (transfer = queue_pop(&courier->arrived));) {
+        transfer->withdrawn = true;
+        hand_back(courier, transfer);
+    }
+    timer_stop(&courier->next_turn);
 }
 
 static void on_mail(void *context, void *item)
@@ -257,6 +278,7 @@ struct courier *courier_start(const struct transport_options *options, struct ma
                                 .finished = finished,
                                 .flush.run = flush,
                                 .next_turn.fire = start_arrived};
+    courier->bearers = bearers_new(loop, on_mail, courier);
     courier->inbox = mailbox_new(loop, on_mail, courier);
     /* A proxy is the operator's choice, and may well be on a private address. */
     courier->pools = pools_new(loop, options->kept_connections / options->threads, !options->proxy,
@@ -279,6 +301,7 @@ void courier_stop(struct courier *courier)
 
     for (struct trip *trip; (trip = queue_pop(&courier->spare_trips));)
         trip_free(trip);
+    bearers_free(courier->bearers);
     pools_free(courier->pools);
     resolver_free(courier->resolver);
     mailbox_free(courier->inbox);

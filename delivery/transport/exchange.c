@@ -1,6 +1,7 @@
 #include "delivery/transport/exchange.h"
 
 #include "core/delivery.h"
+#include "delivery/transport/errand.h"
 #include "subscriptions/format.h"
 
 #include <inttypes.h>
@@ -32,6 +33,14 @@ static char *header_value(struct span line, const char *name)
     return g_strstrip(g_strndup(line.data + length, line.size - length));
 }
 
+static void note_consent(struct errand *errand, struct span line)
+{
+    if (!errand->allowed_origin)
+        errand->allowed_origin = header_value(line, "webhook-allowed-origin:");
+    if (!errand->allowed_rate)
+        errand->allowed_rate = header_value(line, "webhook-allowed-rate:");
+}
+
 static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
     struct exchange *exchange = context;
@@ -49,6 +58,8 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
         transfer->retry_after_ms = retry_after_parse(wait, clock_wall_ms());
     if (!transfer->location)
         transfer->location = header_value(line, "location:");
+    if (transfer->errand)
+        note_consent(transfer->errand, line);
     return exchange->head_bytes > HEAD_BYTES_MAX ? 0 : line.size;
 }
 
@@ -88,7 +99,7 @@ static int before_request(void *context, char *peer G_GNUC_UNUSED, char *local G
  */
 static void pin_addresses(struct exchange *exchange, const struct resolution *resolution)
 {
-    int port = exchange->transfer->subscription->target.port;
+    int port = transfer_target(exchange->transfer)->port;
     g_autofree char *route = g_strdup_printf("::%" PRIx64 ".invalid:%d", resolution->digest, port);
     g_autofree char *entry = g_strconcat("+", route + 2, ":", resolution->addresses, NULL);
     exchange->route = curl_slist_append(NULL, route);
@@ -130,7 +141,7 @@ bool exchange_render(struct exchange *exchange)
     struct transfer *transfer = exchange->transfer;
     const struct subscription *subscription = transfer->subscription;
     const struct event *event = transfer->event;
-    if (transfer->poll_url || (format_is_raw(subscription) && !event->members))
+    if (transfer->poll_url || !event || (format_is_raw(subscription) && !event->members))
         return true;
     struct problem problem;
     GString *out = exchange->rendered = g_string_sized_new(event_bytes(event) + KIB);
@@ -160,23 +171,43 @@ static struct span compress_rendered(struct exchange *exchange)
 
 static void set_url(CURL *handle, const struct transfer *transfer)
 {
-    const char *url = transfer->poll_url ? transfer->poll_url : transfer->subscription->target.url;
-    g_autoptr(GString) filled = transfer->event->members ? g_string_new(url) : NULL;
+    const char *url = transfer->errand     ? transfer->errand->url
+                      : transfer->poll_url ? transfer->poll_url
+                                           : transfer->subscription->target.url;
+    g_autoptr(GString) filled =
+        transfer->event && transfer->event->members ? g_string_new(url) : NULL;
     if (filled)
         batch_fill_in_id(filled, transfer->event);
     curl_easy_setopt(handle, CURLOPT_URL, filled ? filled->str : url);
+}
+
+static struct span body_of(const struct exchange *exchange)
+{
+    const struct transfer *transfer = exchange->transfer;
+    const GString *made = transfer->errand ? transfer->errand->form : exchange->rendered;
+    if (made)
+        return (struct span){made->str, made->len};
+    return transfer->event && !transfer->poll_url ? event_payload(transfer->event)
+                                                  : span_of_text("");
+}
+
+/* After the body has been set. */
+static void set_method(CURL *handle, const struct transfer *transfer)
+{
+    const struct errand *errand = transfer->errand;
+    enum method method = transfer->subscription->method;
+    const char *other = method == METHOD_POST || transfer->poll_url ? NULL : method_names[method];
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, errand ? errand->method : other);
+    if (transfer->poll_url || (errand && !errand->form))
+        curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
 }
 
 void exchange_prepare(struct exchange *exchange, const struct resolution *resolution,
                       int64_t timeout_ms)
 {
     const struct transfer *transfer = exchange->transfer;
-    const struct subscription *subscription = transfer->subscription;
     CURL *handle = exchange->handle;
-    bool poll = transfer->poll_url;
-    struct span body = poll ? span_of_text("") : event_payload(transfer->event);
-    if (exchange->rendered)
-        body = (struct span){exchange->rendered->str, exchange->rendered->len};
+    struct span body = body_of(exchange);
     if (resolution)
         pin_addresses(exchange, resolution);
 
@@ -191,11 +222,7 @@ void exchange_prepare(struct exchange *exchange, const struct resolution *resolu
         body = compress_rendered(exchange);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body.data ? body.data : "");
-    curl_easy_setopt(
-        handle, CURLOPT_CUSTOMREQUEST,
-        poll || subscription->method == METHOD_POST ? NULL : method_names[subscription->method]);
-    if (poll)
-        curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
+    set_method(handle, transfer);
 }
 
 /* Never libcurl's detailed message, which can quote the URL. */
@@ -212,7 +239,9 @@ static char *describe_failure(const struct exchange *exchange, CURLcode code)
         return g_strdup("the response's headers are larger than 64 KiB");
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return g_strdup("the server's certificate is not trusted, has expired or is for another "
-                        "host; a private authority can be added with --ca-file");
+                        "host; a private authority can be added with tls.ca or --ca-file");
+    if (code == CURLE_SSL_CERTPROBLEM)
+        return g_strdup("tls.certificate cannot be used; its key or its signature may be too weak");
     if (code == CURLE_OK || code == CURLE_GOT_NOTHING)
         return g_strdup("the connection was closed without a complete response");
     if (code == CURLE_COULDNT_CONNECT && system_error)
@@ -238,7 +267,7 @@ void exchange_finish(struct exchange *exchange, CURLcode code)
      * libcurl sends again by itself when a reused connection turns out dead, but only five times
      * in the life of a handle.
      */
-    if (exchange->sends != 1 || code != CURLE_OK)
+    if (exchange->sends != 1 || code != CURLE_OK || exchange->identity)
         exchange_close(exchange);
 }
 

@@ -10,7 +10,8 @@
 /* Zeroed at first. It must not move, and is used again for transfer after transfer. */
 struct exchange {
     struct transfer *transfer;
-    CURL *handle; /* NULL while closed */
+    CURL *handle;     /* NULL while closed */
+    int64_t identity; /* see identity.h; unless it is 0, the handle is not used again */
     struct head head;
     GString *rendered;        /* the body, unless that is the payload itself */
     struct curl_slist *route; /* where to connect instead of resolving the URL's host */

@@ -1,6 +1,8 @@
 #include "delivery/transport/head.h"
 
+#include "core/attributes.h"
 #include "delivery/signing.h"
+#include "delivery/transport/errand.h"
 #include "subscriptions/format.h"
 #include "subscriptions/headers.h"
 
@@ -43,35 +45,66 @@ static void add_signed_lines(GString *text, const struct transfer *transfer, str
 bool head_says_gzip(const struct transfer *transfer)
 {
     const struct batching *batching = transfer->subscription->batching;
-    return transfer->event->members && batching && batching->gzip;
-}
-
-static const char *content_type_of(const struct transfer *transfer)
-{
-    if (transfer->event->members)
-        return batching_content_type(transfer->subscription->batching);
-    return format_is_raw(transfer->subscription) ? transfer->event->content_type
-                                                 : "application/json";
+    return batching && batching->gzip && transfer->event && transfer->event->members;
 }
 
 static void add_custom_line(GString *text, const char *line, const struct event *event)
 {
-    g_autoptr(GString) filled = event->members ? g_string_new(line) : NULL;
+    g_autoptr(GString) filled = event && event->members ? g_string_new(line) : NULL;
     if (filled)
         batch_fill_in_id(filled, event);
     add_line(text, filled ? filled->str : line, "");
 }
 
-static void add_lines(GString *text, const struct transfer *transfer, struct span body)
+static void add_trace_lines(GString *text, const struct transfer *transfer)
+{
+    char *const *custom = transfer->subscription->headers;
+    g_autofree char *parent = attribute_text(transfer->event, TRACE_PARENT);
+    g_autofree char *state = attribute_text(transfer->event, TRACE_STATE);
+    if (!trace_parent_is_valid(parent) || headers_find(custom, TRACE_PARENT))
+        return;
+    add_line(text, TRACE_PARENT ": ", parent);
+    if (trace_state_is_valid(state) && !headers_find(custom, TRACE_STATE))
+        add_line(text, TRACE_STATE ": ", state);
+}
+
+static void add_hmac_line(GString *text, const struct hmac_header *header, struct span body)
+{
+    g_autofree char *value = hmac_header_value(header, body);
+    add_line(g_string_append(text, header->name), ": ", value);
+}
+
+/* What every request to the subscriber has, whatever it is for. */
+static void add_subscriber_lines(GString *text, const struct transfer *transfer)
+{
+    const struct subscription *subscription = transfer->subscription;
+    if (subscription->target.authorization)
+        add_line(text, subscription->target.authorization, "");
+    if (transfer->bearer)
+        add_line(text, "authorization: Bearer ", transfer->bearer);
+    for (char *const *custom = subscription->headers; custom && *custom; custom++)
+        add_custom_line(text, *custom, transfer->event);
+    /* Versions of the CloudEvents handshake differ on which of these they want. */
+    if (subscription->proof.origin && !headers_find(subscription->headers, "origin"))
+        add_line(text, "origin: ", subscription->proof.origin);
+    if (subscription->proof.origin)
+        add_line(text, "webhook-request-origin: ", subscription->proof.origin);
+}
+
+static void add_event_lines(GString *text, const struct transfer *transfer, struct span body)
 {
     const struct subscription *subscription = transfer->subscription;
     const struct event *event = transfer->event;
     char number[INTEGER_TEXT_SIZE];
     if (!transfer->poll_url && !headers_find(subscription->headers, "content-type"))
-        add_line(text, "content-type: ", content_type_of(transfer));
-    if (!headers_find(subscription->headers, "user-agent"))
-        add_line(text, "user-agent: ", "Postern");
+        add_line(text, "content-type: ", format_content_type(subscription, event));
     add_signed_lines(text, transfer, body);
+    if (subscription->hmac_header.name)
+        add_hmac_line(text, &subscription->hmac_header, body);
+    if (event->attributes)
+        add_trace_lines(text, transfer);
+    if (format_is_binary_cloudevent(subscription) && !transfer->poll_url)
+        cloudevent_write_headers(event, transfer->collapsed, text);
     if (event->members)
         add_line(text, "postern-batch-size: ", integer_format(event->members->len, number));
     else
@@ -86,13 +119,22 @@ static void add_lines(GString *text, const struct transfer *transfer, struct spa
         add_line(text, "postern-test: ", "true");
     if (transfer->completion_url)
         add_line(text, "postern-completion-url: ", transfer->completion_url);
-    if (subscription->target.authorization)
-        add_line(text, subscription->target.authorization, "");
-    for (char *const *custom = subscription->headers; custom && *custom; custom++)
-        add_custom_line(text, *custom, event);
     /* For a body this large, libcurl would otherwise ask first and wait for the answer. */
     if (body.size >= MIB / 2)
         add_line(text, "Expect:", "");
+}
+
+static void add_lines(GString *text, const struct transfer *transfer, struct span body)
+{
+    bool for_subscriber = transfer_is_for_subscriber(transfer);
+    if (!for_subscriber || !headers_find(transfer->subscription->headers, "user-agent"))
+        add_line(text, "user-agent: ", "Postern");
+    if (for_subscriber)
+        add_subscriber_lines(text, transfer);
+    if (transfer->event)
+        add_event_lines(text, transfer, body);
+    for (guint i = 0; transfer->errand && i < transfer->errand->headers->len; i++)
+        add_line(text, transfer->errand->headers->pdata[i], "");
 }
 
 struct curl_slist *head_write(struct head *head, const struct transfer *transfer, struct span body)

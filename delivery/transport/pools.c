@@ -1,6 +1,7 @@
 #include "delivery/transport/pools.h"
 
 #include "core/clock.h"
+#include "core/id.h"
 #include "subscriptions/network.h"
 
 #include <sys/epoll.h>
@@ -8,9 +9,13 @@
 
 enum { POOL_COUNT = 16, IDLE_POOL_MS = 2 * 60 * 1000 };
 
+/* With more private pools than this, one is closed as soon as it is idle. */
+enum { PRIVATE_POOLS_KEPT = 128 };
+
 struct pool {
     struct pools *pools;
-    CURLM *multi; /* NULL while unused */
+    int64_t identity; /* 0 unless it is private */
+    CURLM *multi;     /* NULL while unused */
     unsigned handles;
     struct timer timeout;
     struct chore start;
@@ -29,6 +34,7 @@ struct pools {
     handle_finished *finished;
     GArray *sockets; /* by descriptor */
     struct pool pool[POOL_COUNT];
+    GHashTable *private_pools; /* by identity */
 };
 
 static struct socket *socket_of(struct pools *pools, int fd)
@@ -45,12 +51,21 @@ static void pool_close(struct pool *pool)
     chore_cancel(pool->pools->loop, &pool->start);
 }
 
+static void pool_free(void *pool)
+{
+    pool_close(pool);
+    g_free(pool);
+}
+
 static void pool_remove(struct pool *pool, CURL *handle)
 {
     curl_multi_remove_handle(pool->multi, handle);
     /* libcurl closes stale connections only when a pool is used. */
-    if (--pool->handles == 0)
-        timer_after(pool->pools->loop, &pool->timeout, IDLE_POOL_MS);
+    if (--pool->handles > 0)
+        return;
+    bool surplus =
+        pool->identity && g_hash_table_size(pool->pools->private_pools) > PRIVATE_POOLS_KEPT;
+    timer_after(pool->pools->loop, &pool->timeout, surplus ? 0 : IDLE_POOL_MS);
 }
 
 static void pool_act(struct pool *pool, curl_socket_t fd, int events)
@@ -70,6 +85,8 @@ static void on_timeout(struct timer *timer)
     struct pool *pool = OWNER(timer, struct pool, timeout);
     if (pool->handles)
         pool_act(pool, CURL_SOCKET_TIMEOUT, 0);
+    else if (pool->identity)
+        g_hash_table_remove(pool->pools->private_pools, &pool->identity);
     else
         pool_close(pool);
 }
@@ -151,8 +168,9 @@ static void pool_open(struct pool *pool)
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
+    int shares = pool->identity ? 2 * PRIVATE_POOLS_KEPT : POOL_COUNT;
     curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS,
-                      (long)MAX(pool->pools->kept_connections / POOL_COUNT, 1));
+                      (long)MAX(pool->pools->kept_connections / shares, 1));
 }
 
 void pools_adopt(struct pools *pools, CURL *handle)
@@ -163,9 +181,27 @@ void pools_adopt(struct pools *pools, CURL *handle)
     curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pools);
 }
 
-void pools_add(struct pools *pools, unsigned affinity, CURL *handle)
+static struct pool closed_pool(struct pools *pools, int64_t identity)
 {
-    struct pool *pool = &pools->pool[affinity % POOL_COUNT];
+    return (struct pool){pools, identity, .timeout.fire = on_timeout, .start.run = on_start};
+}
+
+static struct pool *pool_for(struct pools *pools, struct affinity affinity)
+{
+    if (!affinity.identity)
+        return &pools->pool[affinity.group % POOL_COUNT];
+    struct pool *pool = g_hash_table_lookup(pools->private_pools, &affinity.identity);
+    if (!pool) {
+        pool = g_new(struct pool, 1);
+        *pool = closed_pool(pools, affinity.identity);
+        g_hash_table_insert(pools->private_pools, &pool->identity, pool);
+    }
+    return pool;
+}
+
+void pools_add(struct pools *pools, struct affinity affinity, CURL *handle)
+{
+    struct pool *pool = pool_for(pools, affinity);
     if (!pool->multi)
         pool_open(pool);
     pool->handles++;
@@ -173,9 +209,9 @@ void pools_add(struct pools *pools, unsigned affinity, CURL *handle)
         g_error("libcurl refused a transfer");
 }
 
-void pools_remove(struct pools *pools, unsigned affinity, CURL *handle)
+void pools_remove(struct pools *pools, struct affinity affinity, CURL *handle)
 {
-    pool_remove(&pools->pool[affinity % POOL_COUNT], handle);
+    pool_remove(pool_for(pools, affinity), handle);
 }
 
 struct pools *pools_new(struct loop *loop, int kept_connections, bool guarded,
@@ -186,7 +222,8 @@ struct pools *pools_new(struct loop *loop, int kept_connections, bool guarded,
                             guarded,  allowed_networks,
                             finished, .sockets = g_array_new(FALSE, TRUE, sizeof(struct socket))};
     for (int i = 0; i < POOL_COUNT; i++)
-        pools->pool[i] = (struct pool){pools, .timeout.fire = on_timeout, .start.run = on_start};
+        pools->pool[i] = closed_pool(pools, 0);
+    pools->private_pools = g_hash_table_new_full(hash_id, g_int64_equal, NULL, pool_free);
     return pools;
 }
 
@@ -194,6 +231,7 @@ void pools_free(struct pools *pools)
 {
     for (int i = 0; i < POOL_COUNT; i++)
         pool_close(&pools->pool[i]);
+    g_hash_table_unref(pools->private_pools);
     g_array_unref(pools->sockets);
     g_free(pools);
 }

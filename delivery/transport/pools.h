@@ -23,6 +23,13 @@ void pools_free(struct pools *pools);
 /* Readies a new handle for use in any of the pools. */
 void pools_adopt(struct pools *pools, CURL *handle);
 
-/* Handles with the same `affinity` share their connections; odd and even ones never do. */
-void pools_add(struct pools *pools, unsigned affinity, CURL *handle);
-void pools_remove(struct pools *pools, unsigned affinity, CURL *handle);
+/* Handles with the same affinity share their connections. */
+struct affinity {
+    unsigned group; /* odd and even ones never do */
+    /* If not 0, it has a private pool: libcurl reuses a connection without comparing client keys.
+     */
+    int64_t identity;
+};
+
+void pools_add(struct pools *pools, struct affinity affinity, CURL *handle);
+void pools_remove(struct pools *pools, struct affinity affinity, CURL *handle);

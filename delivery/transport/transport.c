@@ -1,6 +1,7 @@
 #include "delivery/transport/transport.h"
 
 #include "delivery/transport/courier.h"
+#include "delivery/transport/errand.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -26,16 +27,34 @@ struct transport {
     struct outbox outboxes[];
 };
 
+void transfer_rewind(struct transfer *transfer)
+{
+    g_clear_pointer(&transfer->bearer, g_ref_string_release);
+    g_clear_pointer(&transfer->error, g_free);
+    g_clear_pointer(&transfer->location, g_free);
+    if (transfer->body)
+        g_string_free(g_steal_pointer(&transfer->body), TRUE);
+    transfer->status = 0;
+    transfer->retry_after_ms = 0;
+    transfer->cut = false;
+}
+
 void transfer_clear(struct transfer *transfer)
 {
+    transfer_rewind(transfer);
     subscription_unref(transfer->subscription);
     event_unref(transfer->event);
     g_free(transfer->completion_url);
     g_free(transfer->poll_url);
-    g_free(transfer->error);
-    g_free(transfer->location);
-    if (transfer->body)
-        g_string_free(transfer->body, TRUE);
+}
+
+char *authorities_join(const char *added, const char *file)
+{
+    const char *path = file ? file : curl_version_info(CURLVERSION_NOW)->cainfo;
+    g_autofree char *others = NULL;
+    if (path)
+        g_file_get_contents(path, &others, NULL, NULL);
+    return g_strconcat(added, "\n", others, NULL);
 }
 
 /* libcurl takes one bundle, and caches it only if it is a file. */
@@ -49,12 +68,7 @@ static bool join_authorities(struct transport *transport, struct problem *proble
         return problem_set(problem, 500, NULL, "--ca-file: %s has no certificate in PEM form.",
                            transport->options.ca_file);
 
-    const char *system_path = curl_version_info(CURLVERSION_NOW)->cainfo;
-    g_autofree char *system = NULL;
-    if (system_path)
-        g_file_get_contents(system_path, &system, NULL, NULL);
-    g_autofree char *both = g_strconcat(added, "\n", system, NULL);
-
+    g_autofree char *both = authorities_join(added, NULL);
     transport->authorities = memfd_create("authorities", MFD_CLOEXEC);
     if (write(transport->authorities, both, strlen(both)) != (ssize_t)strlen(both))
         return problem_set(problem, 500, NULL, "--ca-file: %s.", g_strerror(errno));
@@ -67,7 +81,11 @@ static bool join_authorities(struct transport *transport, struct problem *proble
 static void on_finished(void *context, void *transfer)
 {
     const struct transport *transport = context;
-    transport->handler(transport->context, transfer);
+    struct errand *errand = ((struct transfer *)transfer)->errand;
+    if (errand)
+        errand->done(errand);
+    else
+        transport->handler(transport->context, transfer);
 }
 
 static void flush(struct chore *chore)

@@ -22,12 +22,18 @@ struct transfer {
     /* The request */
     struct subscription *subscription;
     struct event *event;
+    struct errand *errand; /* in place of an event; see errand.h */
     int attempt;
     int collapsed;
     bool express; /* its lane is busy and answering, and is kept apart from those that hang */
     char *completion_url;      /* or NULL */
     char *poll_url;            /* if set, it is asked for news and the event is not sent */
     const atomic_bool *halted; /* if true when the request is about to go, it does not */
+
+    /* The courier's own */
+    int64_t started_steady_ms;
+    char *bearer; /* the OAuth token that it goes with, a GRefString; or NULL */
+    bool resent;  /* after a 401, with another token */
 
     /* What came of it */
     bool withdrawn;  /* halted, or cut short by shutdown: not an attempt */
@@ -62,3 +68,9 @@ void transport_stop(struct transport *transport);
 
 /* Frees what the transfer points to. */
 void transfer_clear(struct transfer *transfer);
+
+/* Forgets the response and the token, so that the request can be made again. */
+void transfer_rewind(struct transfer *transfer);
+
+/* `added`, then the authorities in `file`, or the system's if that is NULL. The caller frees it. */
+char *authorities_join(const char *added, const char *file);

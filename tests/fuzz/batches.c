@@ -26,7 +26,7 @@ void fuzz_batches(struct span input)
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func((GDestroyNotify)event_unref);
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
     struct problem problem = {0};
-    bool valid = batch_parse(input, 0, PAYLOAD_MAX, events, lines, &problem);
+    bool valid = batch_parse(input, NULL, 0, PAYLOAD_MAX, events, lines, &problem);
 
     /* Each line that is not blank is an event, up to the one that is blamed. */
     guint count = 0;
