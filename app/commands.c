@@ -1,5 +1,5 @@
 /* The list of commands, in the order that help gives them. */
-#include "app/command.h"
+#include "app/remote/commands.h"
 
 #include <string.h>
 
@@ -7,6 +7,34 @@
 const struct command *const commands[] = {
     &serve_command,
     &demo_command,
+    &publish_command,
+    &subscribe_command,
+    &subscriptions_command,
+    &subscriptions_show_command,
+    &subscriptions_update_command,
+    &subscriptions_pause_command,
+    &subscriptions_resume_command,
+    &subscriptions_delete_command,
+    &subscriptions_test_command,
+    &subscriptions_secret_command,
+    &subscriptions_rotate_command,
+    &events_command,
+    &events_show_command,
+    &events_attempts_command,
+    &events_explain_command,
+    &events_payload_command,
+    &events_cancel_command,
+    &tail_command,
+    &replay_command,
+    &status_command,
+    &token_command,
+    &token_create_command,
+    &token_revoke_command,
+    &token_portal_command,
+    &token_show_command,
+    &listen_command,
+    &verify_command,
+    &api_command,
     &export_command,
     &import_command,
     &backup_command,

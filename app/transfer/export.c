@@ -1,6 +1,7 @@
 /* Writing the feed to standard output, a page at a time. */
 #include "app/client.h"
 #include "app/progress.h"
+#include "app/remote/arguments.h"
 #include "app/terminal.h"
 #include "app/transfer/csv.h"
 #include "core/units.h"
@@ -66,26 +67,18 @@ static bool save_cursor(const struct export_run *run, struct problem *problem)
            problem_set(problem, 500, NULL, "%s.", error->message);
 }
 
-static void add_parameter(GString *path, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_printf(path, "&%s=", name);
-    g_string_append_uri_escaped(path, value, NULL, FALSE);
-}
-
 static char *next_path(const struct export_run *run)
 {
     const struct export_flags *flags = run->flags;
     char id[ID_TEXT_SIZE], time[TIME_TEXT_SIZE];
     GString *path = g_string_new(NULL);
     g_string_printf(path, "/v1/feed?limit=%d", FEED_LIMIT_MAX);
-    add_parameter(path, "cursor", run->cursor ? id_format(ID_EVENT, run->cursor, id) : NULL);
-    add_parameter(path, "tenant", flags->tenant);
-    add_parameter(path, "types", flags->types);
-    add_parameter(path, "since", flags->since_ms ? time_format(flags->since_ms, time) : NULL);
-    add_parameter(path, "until", flags->until_ms ? time_format(flags->until_ms, time) : NULL);
-    add_parameter(path, "wait", flags->follow && run->newest ? "30s" : NULL);
+    query_append(path, "cursor", run->cursor ? id_format(ID_EVENT, run->cursor, id) : NULL);
+    query_append(path, "tenant", flags->tenant);
+    query_append(path, "types", flags->types);
+    query_append(path, "since", flags->since_ms ? time_format(flags->since_ms, time) : NULL);
+    query_append(path, "until", flags->until_ms ? time_format(flags->until_ms, time) : NULL);
+    query_append(path, "wait", flags->follow && run->newest ? "30s" : NULL);
     return g_string_free(path, FALSE);
 }
 
@@ -198,8 +191,7 @@ static const struct field export_fields[] = {
      .about = "Only this tenant's events"},
     {"types", FIELD_TEXT, AT(types), .max = 4 * KIB, .flags = FIELD_LIST,
      .about = "Only these types, such as invoice.*,order.#"},
-    {"since", FIELD_TIME, AT(since_ms), .about = "From this time on, as 2030-01-31T09:00:00Z"},
-    {"until", FIELD_TIME, AT(until_ms), .about = "Up to, but without, this time"},
+    RANGE_FLAGS(AT(since_ms), AT(until_ms)),
     {"follow", FIELD_BOOL, AT(follow), .about = "Go on with new events until interrupted"},
     {"cursor-file", FIELD_TEXT, AT(cursor_file), .max = PATH_MAX,
      .about = "A file that keeps the place, for the next run to resume from"},
