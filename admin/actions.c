@@ -1,9 +1,13 @@
 #include "admin/actions.h"
 
+#include "delivery/admission.h"
 #include "delivery/lane.h"
 #include "subscriptions/fallback.h"
+#include "subscriptions/tenant.h"
 
 #include <string.h>
+
+enum { TENANT_REPLAYS_A_MINUTE = 60 };
 
 static bool merge(struct operation *operation, struct subscription *subscription,
                   const json_t *document)
@@ -14,14 +18,27 @@ static bool merge(struct operation *operation, struct subscription *subscription
     return subscription_merge(subscription, document,
                               operation->engine->options.transport.allowed_networks,
                               operation->journal.now_ms, problem) &&
+           actor_may_name(operation->actor, subscription->tenant, problem) &&
            (subscription->fallback == fallback ||
-            fallback_check(operation->journal.store, subscription, problem));
+            fallback_check(operation->journal.store, subscription, operation->actor, problem));
+}
+
+struct subscription *action_draft_subscription(const struct operation *operation)
+{
+    struct subscription *subscription = subscription_new();
+    if (actor_tenant(operation->actor)) {
+        g_free(subscription->tenant);
+        subscription->tenant = g_strdup(operation->actor->tenant);
+    }
+    return subscription;
 }
 
 struct subscription *action_create_subscription(struct operation *operation, const json_t *document)
 {
-    g_autoptr(subscription_t) subscription = subscription_new();
-    if (!merge(operation, subscription, document))
+    g_autoptr(subscription_t) subscription = action_draft_subscription(operation);
+    if (!merge(operation, subscription, document) ||
+        !tenant_may_add(operation->journal.store, operation->actor, subscription->tenant,
+                        RESOURCE_SUBSCRIPTION, &operation->answer.problem))
         return NULL;
     subscription->id = store_new_id(operation->journal.store);
     subscription->created_ms = operation->journal.now_ms;
@@ -63,11 +80,29 @@ bool action_replay(struct operation *operation, const struct event *event,
     return true;
 }
 
+/* Tasks take turns, so one tenant could otherwise crowd out everyone's. */
+static bool may_begin_replay(struct operation *operation)
+{
+    const char *tenant = actor_tenant(operation->actor);
+    int64_t id = 0;
+    if (!tenant ||
+        !store_list_resources(operation->journal.store, RESOURCE_TASK, tenant, INT64_MAX,
+                              TENANT_REPLAYS_A_MINUTE - 1, &id, 1) ||
+        id < id_floor(operation->journal.now_ms - MINUTE_MS))
+        return true;
+    problem_set(&operation->answer.problem, 429, NULL, "A tenant may begin %d replays a minute.",
+                TENANT_REPLAYS_A_MINUTE);
+    operation->answer.problem.retry_after_s = 60;
+    return false;
+}
+
 bool action_replay_range(struct operation *operation, const struct subscription *subscription,
                          struct task *task)
 {
     if (subscription->state == SUBSCRIPTION_DISABLED)
         return action_refuse_disabled(operation);
+    if (!may_begin_replay(operation))
+        return false;
     task->kind = TASK_REPLAY;
     task->subscription = subscription->id;
     task->tenant = subscription->tenant;
@@ -82,9 +117,21 @@ void action_test(struct operation *operation, struct subscription *subscription,
     event->test = true;
     event->priority = PRIORITY_HIGH;
     event->created_ms = operation->journal.now_ms;
+    g_free(event->tenant);
     event->tenant = g_strdup(every ? DEFAULT_TENANT : subscription->tenant);
     event->content_type = g_strdup("application/json");
     journal_publish(&operation->journal, event, subscription);
+}
+
+void action_submit_test(struct operation *operation, struct event *const *event, bool valid)
+{
+    if (!valid || !actor_tenant(operation->actor)) {
+        operation_submit_if(operation, valid);
+        return;
+    }
+    (*event)->test = true;
+    (*event)->tenant = g_strdup(operation->actor->tenant);
+    admission_submit(operation->engine->admission, operation, event, 1);
 }
 
 void action_erase_payload(struct operation *operation, const struct event *event)

@@ -7,6 +7,9 @@
 #include "delivery/operation.h"
 #include "delivery/tasks.h"
 
+/* A subscription with the defaults, in the actor's tenant if it has one. Any thread. */
+struct subscription *action_draft_subscription(const struct operation *operation);
+
 /* Returns a new reference, or NULL. */
 struct subscription *action_create_subscription(struct operation *operation,
                                                 const json_t *document);
@@ -28,6 +31,10 @@ bool action_replay_range(struct operation *operation, const struct subscription 
 /* Publishes `event`, of which the caller gives the type and a JSON payload, as a test. */
 void action_test(struct operation *operation, struct subscription *subscription,
                  struct event *event);
+
+/* Main thread: operation_submit_if for a test, which counts against a tenant's own publish limit.
+ */
+void action_submit_test(struct operation *operation, struct event *const *event, bool valid);
 
 /* The operation's kind must have the two hooks that follow, which finish the job. */
 void action_erase_payload(struct operation *operation, const struct event *event);

@@ -83,7 +83,7 @@ static void explain_run(struct operation *operation)
     size_t limit = (size_t)call->limit;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(int64_t));
     const char *tenants[] = {event->tenant, EVERY_TENANT};
-    for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(tenants) && actor_sees(operation->actor, tenants[i]); i++)
         store_visit_resources(store, RESOURCE_SUBSCRIPTION, tenants[i], call->cursor, limit + 1,
                               collect_id, found);
     g_array_sort(found, compare_ids);

@@ -22,12 +22,14 @@ struct page {
     int64_t left;
     char *last; /* the cursor of the last attempt written */
     bool more;
+    size_t seen;          /* attempts in this read, hidden ones too */
+    struct attempt after; /* the last of those */
 };
 
 static bool write_event(void *context, struct event *event)
 {
     const struct page *page = context;
-    view_stored_event(page->out, NULL, page->call->operation.journal.store, event);
+    view_stored_event(page->out, NULL, &page->call->operation, event);
     return page->out->len < PAGE_BYTES;
 }
 
@@ -38,10 +40,17 @@ static bool write_delivery(void *context, struct event *event)
     return page->out->len < PAGE_BYTES;
 }
 
+static bool is_visible(const void *operation, int64_t subscription)
+{
+    return operation_sees_subscription(operation, subscription);
+}
+
 static void list_page(struct call *call, event_visitor *write)
 {
     struct page page = {call, .out = answer_start(&call->operation.answer, 200)};
     call->search.oldest_first = call->order == ORDER_OLDEST;
+    call->search.counts = actor_tenant(call->operation.actor) ? is_visible : NULL;
+    call->search.context = &call->operation;
     emit_list_open(page.out);
     int64_t cursor = search_events(call->operation.journal.store, &call->search, call->cursor,
                                    (size_t)call->limit, PAGE_EFFORT, write, &page);
@@ -98,6 +107,12 @@ static void list_deliveries(struct request *request, void *engine)
 static void write_attempt(void *context, const struct attempt *attempt)
 {
     struct page *page = context;
+    page->seen++;
+    page->after = (struct attempt){.started_ms = attempt->started_ms,
+                                   .subscription = attempt->subscription,
+                                   .number = attempt->number};
+    if (page->more || !is_visible(&page->call->operation, attempt->subscription))
+        return;
     page->more = page->left-- == 0;
     if (page->more)
         return;
@@ -132,8 +147,12 @@ static void attempts_run(struct operation *operation)
     }
     struct page page = {call, answer_start(&operation->answer, 200), .left = call->limit};
     emit_list_open(page.out);
-    store_visit_attempts(operation->journal.store, event->id, &after, (size_t)call->limit + 1,
-                         write_attempt, &page);
+    do {
+        page.seen = 0;
+        store_visit_attempts(operation->journal.store, event->id, &after, (size_t)call->limit + 1,
+                             write_attempt, &page);
+        after = page.after;
+    } while (!page.more && page.seen > (size_t)call->limit);
     emit_list_close(page.out, page.more ? page.last : NULL);
     g_free(page.last);
 }

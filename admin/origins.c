@@ -1,10 +1,13 @@
 /* Making, reading, changing and deleting sources and schedules. */
 #include "admin/admin.h"
 #include "admin/call.h"
+#include "core/crypto.h"
 #include "core/emit.h"
 #include "core/json.h"
 #include "delivery/origins/schedule.h"
 #include "delivery/origins/source.h"
+#include "subscriptions/event_type.h"
+#include "subscriptions/tenant.h"
 
 #include <string.h>
 
@@ -47,6 +50,8 @@ static struct origin *load(struct operation *operation)
     const struct origin_call *self = (struct origin_call *)operation;
     struct origin *origin =
         origin_load(operation->engine, self->kind, operation->journal.store, self->call.id);
+    if (origin && !actor_sees(operation->actor, origin->tenant))
+        g_clear_pointer(&origin, origin_free);
     if (!origin)
         problem_set(&operation->answer.problem, 404, NULL,
                     "There is no such %s. Give its id, which starts with %s.", self->kind->noun,
@@ -71,6 +76,39 @@ static bool check_identity(struct store *store, const struct origin *origin,
                        kind->noun, id_format(kind->prefix, holder, text));
 }
 
+/* Where names are shared, a tenant that chose its own could probe for others' or take them. */
+static void make_name_private(struct origin *origin)
+{
+    enum { CHOSEN_BYTES = 47, RANDOM_DIGITS = 16 };
+    g_autofree char *chosen = origin->name;
+    g_autofree char *random = random_token("");
+    origin->name = g_strdup_printf("%.*s-%.*s", CHOSEN_BYTES, chosen, RANDOM_DIGITS, random);
+}
+
+static bool confine(const struct operation *operation, struct origin *origin,
+                    const struct origin *before, struct problem *problem)
+{
+    const struct actor *actor = operation->actor;
+    if (actor_tenant(actor) && origin->kind->global_names &&
+        (!before || strcmp(before->name, origin->name) != 0))
+        make_name_private(origin);
+    return before || tenant_may_add(operation->journal.store, actor, origin->tenant,
+                                    origin->kind->resource, problem);
+}
+
+/* A schedule whose events would be refused is better refused itself. */
+static bool check_catalogue(const struct operation *operation, const struct origin *origin,
+                            const struct origin *before, struct problem *problem)
+{
+    if (origin->kind != &schedule_kind || !operation->engine->options.require_event_types)
+        return true;
+    const char *name = ((const struct schedule *)origin)->type;
+    g_auto(event_type_t) type = {0};
+    return (before && strcmp(((const struct schedule *)before)->type, name) == 0) ||
+           (event_type_load(operation->journal.store, name, &type) && !type.archived) ||
+           event_type_refuse(name, problem);
+}
+
 /* Applies the request's document to `origin`, which it takes, and stores the result. */
 static void save(struct operation *operation, struct origin *origin, const struct origin *before)
 {
@@ -78,9 +116,15 @@ static void save(struct operation *operation, struct origin *origin, const struc
     const struct journal *journal = &operation->journal;
     struct problem *problem = &operation->answer.problem;
     self->saved = origin;
+    if (actor_tenant(operation->actor)) {
+        g_free(origin->tenant);
+        origin->tenant = g_strdup(operation->actor->tenant);
+    }
     if (!fields_merge(self->kind->fields, origin, self->call.document, FOR_USER, problem) ||
         !fields_require(self->kind->fields, origin, problem) ||
         !self->kind->settle(origin, before, journal->now_ms, problem) ||
+        !confine(operation, origin, before, problem) ||
+        !check_catalogue(operation, origin, before, problem) ||
         !check_identity(journal->store, origin, before, problem))
         return;
     if (!before) {

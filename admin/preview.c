@@ -1,5 +1,6 @@
 #include "admin/preview.h"
 
+#include "admin/actions.h"
 #include "admin/call.h"
 #include "admin/judgement.h"
 #include "core/emit.h"
@@ -121,10 +122,12 @@ static void preview_run(struct operation *operation)
 
     g_autoptr(subscription_t) subscription =
         preview->subscription ? operation_subscription(operation, preview->subscription)
-                              : subscription_new();
-    if (!subscription || !subscription_merge(subscription, document,
-                                             operation->engine->options.transport.allowed_networks,
-                                             operation->journal.now_ms, problem))
+                              : action_draft_subscription(operation);
+    if (!subscription ||
+        !subscription_merge(subscription, document,
+                            operation->engine->options.transport.allowed_networks,
+                            operation->journal.now_ms, problem) ||
+        !actor_may_name(operation->actor, subscription->tenant, problem))
         return;
     g_autoptr(event_t) event = preview->event ? operation_event(operation, preview->event, true)
                                               : sample_event(preview, subscription->tenant);

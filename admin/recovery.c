@@ -14,8 +14,7 @@ static const struct field one_subscription_fields[] = {
 
 static void answer_with_event(struct operation *operation, int status, const struct event *event)
 {
-    view_stored_event(answer_start(&operation->answer, status), NULL, operation->journal.store,
-                      event);
+    view_stored_event(answer_start(&operation->answer, status), NULL, operation, event);
 }
 
 static bool replay_to(struct operation *operation, const struct event *event, int64_t id)
@@ -35,7 +34,8 @@ static bool replay_to_own(struct operation *operation, const struct event *event
             const struct delivery *delivery = &g_array_index(deliveries, struct delivery, i);
             g_autoptr(subscription_t) subscription =
                 registry_get(journal->registry, delivery->subscription);
-            if (!subscription || (delivery->phase == PHASE_COMPLETED) != completed)
+            if (!subscription || !actor_sees(operation->actor, subscription->tenant) ||
+                (delivery->phase == PHASE_COMPLETED) != completed)
                 continue;
             found = true;
             if (subscription->state == SUBSCRIPTION_DISABLED)
@@ -77,7 +77,8 @@ static void cancel_run(struct operation *operation)
     g_autoptr(event_t) event = operation_event(operation, call->id, false);
     if (!event)
         return;
-    if (subscription && !store_get_delivery(journal->store, event->id, subscription, &delivery)) {
+    if (subscription && (!operation_sees_subscription(operation, subscription) ||
+                         !store_get_delivery(journal->store, event->id, subscription, &delivery))) {
         problem_set(&operation->answer.problem, 404, "subscription",
                     "This event has no delivery to that subscription.");
         return;
@@ -134,7 +135,8 @@ static void replay_range(struct request *request, void *engine)
 static void answer_with_task(struct operation *operation, bool cancel_it)
 {
     struct task task;
-    if (!task_load(operation->journal.store, ((struct call *)operation)->id, &task)) {
+    if (!task_load(operation->journal.store, ((struct call *)operation)->id, &task) ||
+        !actor_sees(operation->actor, task.tenant)) {
         problem_set(&operation->answer.problem, 404, NULL, "There is no such task.");
     } else if (cancel_it && task.kind != TASK_REPLAY) {
         problem_set(&operation->answer.problem, 409, NULL, "Only a replay can be cancelled.");
@@ -193,9 +195,9 @@ static void test(struct request *request, void *engine)
     call->document = json_parse_document(request_body(request), "payload", &payload, problem);
     call->event = event_new();
     event_set_payload(call->event, payload.data ? payload : span_of_text("{\"test\":true}"));
-    operation_submit_if(&call->operation, call->document &&
-                                              request_query(request, NULL, NULL, problem) &&
-                                              fields_parse(fields, call, call->document, problem));
+    action_submit_test(&call->operation, &call->event,
+                       call->document && request_query(request, NULL, NULL, problem) &&
+                           fields_parse(fields, call, call->document, problem));
 }
 
 const struct route recovery_routes[] = {

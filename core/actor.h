@@ -8,13 +8,13 @@
 
 #include <stdint.h>
 
-enum scope { SCOPE_NONE, SCOPE_PUBLISH, SCOPE_READ, SCOPE_MANAGE };
+enum token_scope { SCOPE_NONE, SCOPE_PUBLISH, SCOPE_READ, SCOPE_MANAGE };
 extern const char *const scope_names[];
 
 struct actor {
     int64_t token; /* its id, or 0 for the operator's own */
     char *name;    /* may be NULL */
-    enum scope scope;
+    enum token_scope scope;
     char *tenant; /* the only one that it may touch, or NULL for all */
     bool portal;
     int64_t expires_ms; /* 0 for never */

@@ -35,7 +35,8 @@ struct event {
     int hops; /* the gateways it came through, to end loops */
     bool test;
     bool erased;
-    bool cancelled; /* as a whole, so that no later subscription is sent it either */
+    bool cancelled;      /* as a whole, so that no later subscription is sent it either */
+    bool tenant_implied; /* its producer named none; not stored */
     char *tenant;
     char *type;
     char *key; /* may be NULL */

@@ -163,12 +163,19 @@ static void on_recheck(struct timer *timer)
     release_held(&OWNER(timer, struct admission, recheck)->release);
 }
 
-size_t admission_vet(struct operation *operation, struct event *const *events, size_t count)
+static bool vet(struct operation *operation, struct event *event)
 {
     struct problem *problem = &operation->answer.problem;
+    if (event->tenant_implied && actor_tenant(operation->actor))
+        g_clear_pointer(&event->tenant, g_free);
+    return actor_confine(operation->actor, &event->tenant, problem) &&
+           catalogue_allows(operation->engine, event, problem);
+}
+
+size_t admission_vet(struct operation *operation, struct event *const *events, size_t count)
+{
     size_t passed = 0;
-    while (passed < count && actor_may_name(operation->actor, events[passed]->tenant, problem) &&
-           catalogue_allows(operation->engine, events[passed], problem))
+    while (passed < count && vet(operation, events[passed]))
         passed++;
     return passed;
 }

@@ -10,8 +10,9 @@ void admission_free(struct admission *admission);
 bool admission_is_open(const struct admission *admission, struct problem *problem);
 
 /*
- * Stops, with a problem in the answer, at the first event that is not the actor's to publish or
- * whose type is not allowed. Returns how many come before it.
+ * Gives the actor's tenant to events that name none. Stops, with a problem in the answer, at the
+ * first that is not the actor's to publish or whose type is not allowed. Returns how many come
+ * before it.
  */
 size_t admission_vet(struct operation *operation, struct event *const *events, size_t count);
 

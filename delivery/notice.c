@@ -43,22 +43,28 @@ static struct event *subject_event(struct journal *journal, int64_t id)
     return event && !event_is_own(event) ? g_steal_pointer(&event) : NULL;
 }
 
-static void publish_about(struct journal *journal, const struct event *event, const char *type,
-                          GString *payload)
+static void publish_about(struct journal *journal, const struct event *event, const char *tenant,
+                          const char *type, GString *payload)
 {
     char id[ID_TEXT_SIZE];
-    publish(journal, event->tenant, type, id_format(ID_EVENT, event->id, id), event->hops, payload);
+    publish(journal, tenant, type, id_format(ID_EVENT, event->id, id), event->hops, payload);
 }
 
 void notice_delivery_failed(struct journal *journal, const struct delivery *delivery)
 {
     const char *type = OWN_TYPE_PREFIX "delivery.failed";
     g_autoptr(event_t) event = subject_event(journal, delivery->event);
-    if (!event || !is_wanted(journal, event->tenant, type))
+    if (!event)
+        return;
+    /* How the operator's own subscriptions fare is not a tenant's business. */
+    const char *tenant = registry_spans_tenants(journal->registry, delivery->subscription)
+                             ? EVERY_TENANT
+                             : event->tenant;
+    if (!is_wanted(journal, tenant, type))
         return;
     GString *payload = begin_payload(type);
-    view_for_notice(payload, journal->store, event, delivery->subscription);
-    publish_about(journal, event, type, payload);
+    view_for_notice(payload, journal, event, delivery->subscription);
+    publish_about(journal, event, tenant, type, payload);
 }
 
 void notice_event_finished(struct journal *journal, int64_t id)
@@ -76,8 +82,8 @@ void notice_event_finished(struct journal *journal, int64_t id)
         !is_wanted(journal, event->tenant, type))
         return;
     GString *payload = begin_payload(type);
-    view_for_notice(payload, journal->store, event, 0);
-    publish_about(journal, event, type, payload);
+    view_for_notice(payload, journal, event, 0);
+    publish_about(journal, event, event->tenant, type, payload);
 }
 
 void notice_subscription(struct journal *journal, const struct subscription *subscription,

@@ -49,7 +49,8 @@ struct slice {
 
 static void task_save(struct store *store, const struct task *task)
 {
-    document_save(store, (struct resource){RESOURCE_TASK, task->id, .tenant = ""}, task_fields,
+    const char *tenant = task->kind == TASK_REPLAY ? task->tenant : "";
+    document_save(store, (struct resource){RESOURCE_TASK, task->id, .tenant = tenant}, task_fields,
                   task);
 }
 

@@ -12,9 +12,12 @@ enum { RESULT_BYTES_PER_EVENT = 1024 * 1024 };
 struct viewer {
     GString *out;
     const char *name;
-    GArray *deliveries; /* those written so far, or NULL */
+    GArray *deliveries; /* those that make up the event's state */
     size_t result_bytes;
-    bool discreet; /* leaves out the responses that were not meant as results */
+    bool discreet;                     /* leaves out the responses that were not meant as results */
+    const struct operation *operation; /* if set, leaves out what its actor cannot see */
+    struct registry
+        *registry; /* if set, does not list the deliveries to subscriptions of every tenant */
 };
 
 static void view_result(struct viewer *viewer, const char *name, const struct remarks *remarks)
@@ -64,8 +67,18 @@ static void write_delivery(void *context, const struct delivery *delivery,
     view_result(viewer, state == STATE_AWAITING ? "progress" : "result",
                 !viewer->discreet || meant ? remarks : &(struct remarks){0});
     emit_close(out, '}');
-    if (viewer->deliveries)
-        g_array_append_vals(viewer->deliveries, delivery, 1);
+}
+
+static void add_delivery(void *context, const struct delivery *delivery,
+                         const struct remarks *remarks)
+{
+    struct viewer *viewer = context;
+    if (viewer->operation &&
+        !operation_sees_subscription(viewer->operation, delivery->subscription))
+        return;
+    g_array_append_vals(viewer->deliveries, delivery, 1);
+    if (!viewer->registry || !registry_spans_tenants(viewer->registry, delivery->subscription))
+        write_delivery(viewer, delivery, remarks);
 }
 
 static struct viewer begin_event(GString *out, const char *name, const struct event *event)
@@ -99,13 +112,15 @@ static size_t end_event(struct viewer *viewer, const struct event *event, int64_
     return unfinished;
 }
 
-void view_new_event(GString *out, const struct event *event, const struct journal *journal)
+void view_new_event(GString *out, const struct event *event, const struct operation *operation)
 {
+    const struct journal *journal = &operation->journal;
     struct viewer viewer = begin_event(out, NULL, event);
+    viewer.operation = operation;
     for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
         const struct change *change = &g_array_index(journal->changes, struct change, i);
         if (change->kind == CHANGE_DELIVERY && change->delivery.event == event->id)
-            write_delivery(&viewer, &change->delivery, &(struct remarks){0});
+            add_delivery(&viewer, &change->delivery, &(struct remarks){0});
     }
     end_event(&viewer, event, journal->now_ms);
 }
@@ -113,14 +128,16 @@ void view_new_event(GString *out, const struct event *event, const struct journa
 static size_t write_stored_event(struct viewer viewer, struct store *store,
                                  const struct event *event)
 {
-    store_visit_deliveries(store, event, 0, write_delivery, &viewer);
+    store_visit_deliveries(store, event, 0, add_delivery, &viewer);
     return end_event(&viewer, event, clock_wall_ms());
 }
 
-size_t view_stored_event(GString *out, const char *name, struct store *store,
+size_t view_stored_event(GString *out, const char *name, const struct operation *operation,
                          const struct event *event)
 {
-    return write_stored_event(begin_event(out, name, event), store, event);
+    struct viewer viewer = begin_event(out, name, event);
+    viewer.operation = operation;
+    return write_stored_event(viewer, operation->journal.store, event);
 }
 
 void view_delivery(GString *out, const char *name, struct store *store, const struct event *event,
@@ -130,19 +147,20 @@ void view_delivery(GString *out, const char *name, struct store *store, const st
                            &(struct viewer){.out = out, .name = name});
 }
 
-void view_for_notice(GString *out, struct store *store, const struct event *event,
+void view_for_notice(GString *out, const struct journal *journal, const struct event *event,
                      int64_t subscription)
 {
     if (!subscription) {
         struct viewer viewer = begin_event(out, "event", event);
         viewer.discreet = true;
-        write_stored_event(viewer, store, event);
+        viewer.registry = journal->registry;
+        write_stored_event(viewer, journal->store, event);
         return;
     }
     emit_open(out, "event", '{');
     view_event_head(out, event);
     emit_close(out, '}');
-    store_visit_deliveries(store, event, subscription, write_delivery,
+    store_visit_deliveries(journal->store, event, subscription, write_delivery,
                            &(struct viewer){out, "delivery", .discreet = true});
 }
 

@@ -189,7 +189,8 @@ static void pull(struct request *request, void *engine)
     note_origin(request, engine, &wish);
     struct lane *lane = lane_find(engine, request_id(request, ID_SUBSCRIPTION));
     struct problem problem = {0};
-    if (!lane)
+    request_hold(request);
+    if (!lane || !actor_sees(request_actor(request), lane->subscription->tenant))
         problem_set(&problem, 404, NULL, NO_SUCH_SUBSCRIPTION);
     else if (!subscription_is_pull(lane->subscription))
         problem_set(&problem, 409, "url", "This subscription has a url, so its events are pushed.");

@@ -166,6 +166,7 @@ struct event *draft_finish(struct draft *draft, char *payload, size_t size, int6
     event->hops = (int)draft->hops;
     event->type = g_steal_pointer(&draft->type);
     event->key = g_steal_pointer(&draft->key);
+    event->tenant_implied = !draft->tenant;
     event->tenant = draft->tenant ? g_steal_pointer(&draft->tenant) : g_strdup(DEFAULT_TENANT);
     event->content_type = draft->content_type ? g_steal_pointer(&draft->content_type)
                                               : g_strdup("application/octet-stream");

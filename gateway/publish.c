@@ -45,8 +45,7 @@ static void single_run(struct operation *operation)
         return;
     g_autoptr(event_t) first = operation_event(operation, single->event->id, false);
     if (first)
-        view_stored_event(answer_start(&operation->answer, 202), NULL, operation->journal.store,
-                          first);
+        view_stored_event(answer_start(&operation->answer, 202), NULL, operation, first);
 }
 
 static void single_done(struct operation *operation, bool committed G_GNUC_UNUSED)
@@ -55,13 +54,15 @@ static void single_done(struct operation *operation, bool committed G_GNUC_UNUSE
     if (operation->answer.problem.status || operation->answer.status)
         return;
     if (!single->wait_ms) {
-        view_new_event(answer_start(&operation->answer, 202), single->event, &operation->journal);
+        view_new_event(answer_start(&operation->answer, 202), single->event, operation);
         return;
     }
     operation->reply = NULL;
     request_release_body(operation->caller);
+    /* A tenant's token does not wait for the deliveries that it cannot see. */
+    bool counted = !single->repeat && !actor_tenant(operation->actor);
     wait_begin(operation->engine, operation->caller, single->event->id,
-               single->repeat ? 0 : single->event->route_count, single->wait_ms);
+               counted ? single->event->route_count : 0, single->wait_ms);
 }
 
 static void single_clear(struct operation *operation)
@@ -149,6 +150,16 @@ static bool read_lines(const struct request *request, struct batch *batch, size_
     return valid;
 }
 
+static bool vet_lines(struct batch *batch)
+{
+    size_t passed =
+        admission_vet(&batch->operation, (struct event **)batch->events->pdata, batch->events->len);
+    if (passed == batch->events->len)
+        return true;
+    batch->operation.answer.problem.line = g_array_index(batch->lines, int, passed);
+    return false;
+}
+
 static void publish_batch(struct request *request, void *context)
 {
     static const struct operation_kind kind = {sizeof(struct batch), ON_WRITER, batch_run,
@@ -161,7 +172,7 @@ static void publish_batch(struct request *request, void *context)
     bool valid = admission_is_open(engine->admission, problem) &&
                  (content_mode_of(request) == MODE_BATCHED
                       ? cloudevents_read_batch(request, payload_max, batch->events, problem)
-                      : read_lines(request, batch, payload_max, problem));
+                      : read_lines(request, batch, payload_max, problem) && vet_lines(batch));
     size_t size = 0;
     g_free(request_take_body(request, &size));
 

@@ -33,8 +33,8 @@ static void look_run(struct operation *operation)
     struct look *look = (struct look *)operation;
     g_autoptr(event_t) event = operation_event(operation, look->event, false);
     if (event)
-        look->unfinished = view_stored_event(answer_start(&operation->answer, 200), NULL,
-                                             operation->journal.store, event);
+        look->unfinished =
+            view_stored_event(answer_start(&operation->answer, 200), NULL, operation, event);
 }
 
 static void start_look(struct waiter *waiter);
@@ -109,6 +109,7 @@ void wait_begin(struct engine *engine, struct request *request, int64_t event, s
         .unsettled_status = wait_ms ? 202 : 200,
         .unfinished = unfinished,
     };
+    request_hold(request);
     watch_start(engine, &waiter->watcher);
     keep_waiting(waiter);
 }

@@ -22,7 +22,7 @@ static bool identify(struct request *request, struct problem *problem)
 
 static bool permit(const struct actor *actor, const struct route *route, struct problem *problem)
 {
-    static const enum scope scopes[] = {
+    static const enum token_scope scopes[] = {
         [NEED_MANAGE] = SCOPE_MANAGE, [NEED_READ] = SCOPE_READ, [NEED_PUBLISH] = SCOPE_PUBLISH};
     if (actor->portal && route->open_to != TO_PORTAL)
         return problem_set(problem, 403, NULL, "A portal link does not allow this.");

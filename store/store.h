@@ -77,6 +77,10 @@ struct search {
     int64_t since_ms; /* inclusive */
     int64_t until_ms; /* exclusive */
     bool oldest_first;
+    /* If set, an event's state is made up of the deliveries to only the subscriptions that this
+     * passes. */
+    bool (*counts)(const void *context, int64_t subscription);
+    const void *context;
 };
 
 /*

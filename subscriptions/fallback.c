@@ -45,14 +45,14 @@ static void fallback_emit(GString *out, const char *name, const void *slot, enum
 const struct field_custom fallback_field = {fallback_parse, fallback_emit, fallback_clear};
 
 bool fallback_check(struct store *store, const struct subscription *subscription,
-                    struct problem *problem)
+                    const struct actor *actor, struct problem *problem)
 {
     if (!subscription->fallback)
         return true;
     if (subscription->fallback == subscription->id)
         return problem_set(problem, 422, NAME, "A subscription cannot be its own fallback.");
     g_autoptr(subscription_t) other = subscription_load(store, subscription->fallback);
-    if (!other)
+    if (!other || !actor_sees(actor, other->tenant))
         return problem_set(problem, 422, NAME, NAME " does not exist; create it first.");
     return strcmp(other->tenant, subscription->tenant) == 0 ||
            strcmp(other->tenant, EVERY_TENANT) == 0 ||

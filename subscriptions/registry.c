@@ -125,3 +125,9 @@ bool registry_wants_notices(struct registry *registry)
 {
     return registry->notice_patterns > 0;
 }
+
+bool registry_spans_tenants(struct registry *registry, int64_t id)
+{
+    g_autoptr(subscription_t) subscription = registry_get(registry, id);
+    return subscription && g_str_equal(subscription->tenant, EVERY_TENANT);
+}

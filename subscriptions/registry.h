@@ -18,6 +18,9 @@ void registry_remove(struct registry *registry, int64_t id);
 /* Returns a new reference, or NULL. */
 struct subscription *registry_get(struct registry *registry, int64_t id);
 
+/* Whether it is one of those that get every tenant's events. */
+bool registry_spans_tenants(struct registry *registry, int64_t id);
+
 /* Returns the subscriptions that want such an event, by ascending id. The caller frees it. */
 GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type);
 

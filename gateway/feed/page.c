@@ -77,6 +77,8 @@ bool feed_query_read(struct feed_query *query, const struct request *request,
         return false;
     if (g_strcmp0(query->tenant, EVERY_TENANT) == 0)
         g_clear_pointer(&query->tenant, g_free);
+    if (!actor_confine(request_actor(request), &query->tenant, problem))
+        return false;
     return !query->until_ms || query->until_ms >= query->since_ms ||
            problem_set(problem, 422, "until", "until is before since.");
 }
