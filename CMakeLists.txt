@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(postern VERSION 0.1.0 LANGUAGES C)
 
 set(POSTERN_SANITIZER "" CACHE STRING "address (with undefined behaviour), thread, fuzz, or empty")
+option(POSTERN_PAGES "Build the dashboard and the portal, which needs Node.js and npm" ON)
 option(POSTERN_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -36,11 +37,13 @@ else()
   add_link_options(-pie LINKER:-z,relro,-z,now)
 endif()
 
+add_subdirectory(admin/web)
+
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS
   admin/*.c core/*.c delivery/*.c gateway/*.c http/*.c store/*.c subscriptions/*.c)
 add_library(parts STATIC ${SOURCES})
 target_include_directories(parts PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(parts PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(parts PUBLIC pages PkgConfig::LIBRARIES Threads::Threads m)
 
 file(GLOB_RECURSE APP_SOURCES CONFIGURE_DEPENDS app/*.c)
 add_executable(postern ${APP_SOURCES})

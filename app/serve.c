@@ -1,5 +1,6 @@
 /* Putting the gateway together, running it, and taking it apart. */
 #include "admin/admin.h"
+#include "admin/pages.h"
 #include "app/command.h"
 #include "app/credentials.h"
 #include "app/presence.h"
@@ -22,9 +23,10 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,  completion_routes, wait_routes,   history_routes,    subscription_routes,
-    recovery_routes, tenant_routes,     token_routes,  event_type_routes, audit_routes,
-    health_routes,   receive_routes,    origin_routes, feed_routes,       NULL,
+    publish_routes,      completion_routes, wait_routes,   history_routes,
+    subscription_routes, recovery_routes,   tenant_routes, token_routes,
+    event_type_routes,   audit_routes,      health_routes, receive_routes,
+    origin_routes,       feed_routes,       page_routes,   NULL,
 };
 
 static const struct dialect *const dialects[] = {NULL};
@@ -109,6 +111,7 @@ static void start_server(struct service *service)
         service->engine,
         .identify = keyring_identify,
         .dialects = dialects,
+        .embedders = settings->portal_origin,
     };
     service->server = server_start(service->loop, &options);
     service->listener = -1;
@@ -120,9 +123,11 @@ static void print_welcome(const struct service *service)
         service->token_file ? g_canonicalize_filename(service->token_file, NULL) : NULL;
     g_autofree char *quoted = file ? g_shell_quote(file) : NULL;
     printf("Postern " POSTERN_VERSION " is listening on %s\n", service->url);
-    printf("Its data is in %s, and its token is in %s.\n\n", service->settings->data,
+    printf("Its data is in %s, and its token is in %s.\n", service->settings->data,
            file ? file : "POSTERN_TOKEN");
-    printf("Make a queue, publish an event and read it back:\n");
+    if (page_files->name)
+        printf("For the dashboard, open %s/ and sign in with that token.\n", service->public_url);
+    printf("\nMake a queue, publish an event and read it back:\n");
     if (file)
         printf("  POSTERN_TOKEN=$(cat %s)\n", quoted);
     printf("  api() { curl -sS -H \"Authorization: Bearer $POSTERN_TOKEN\" \"%s/v1$@\"; }\n"

@@ -2,6 +2,7 @@
 
 #include "app/command.h"
 #include "core/clock.h"
+#include "http/page.h"
 #include "subscriptions/network.h"
 
 #include <limits.h>
@@ -44,6 +45,8 @@ const struct field settings_fields[] = {
      .check = networks_check, .about = "Private ranges that deliveries may go to: CIDR[,CIDR]"},
     {"public-url", FIELD_TEXT, AT(public_url), .max = 1024, .check = public_url_check,
      .about = "Where subscribers reach this gateway, for completion URLs"},
+    {"portal-origin", FIELD_TEXT, AT(portal_origin), .max = 4096, .flags = FIELD_LIST,
+     .check = page_embedders_check, .about = "Sites that may frame the portal: ORIGIN[,ORIGIN]"},
     {"ca-file", FIELD_TEXT, AT(ca_file), .max = PATH_MAX,
      .about = "PEM authorities to trust besides the system's"},
     {"proxy", FIELD_TEXT, AT(proxy), .max = 1024, .check = proxy_check,

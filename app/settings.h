@@ -10,6 +10,7 @@ struct settings {
     char *data;
     char *allow_network;
     char *public_url;
+    char *portal_origin;
     char *ca_file;
     char *proxy;
     char *dns_server;

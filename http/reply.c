@@ -91,9 +91,11 @@ static struct MHD_Response *whole_response(struct request *request)
         MHD_add_response_header(response, "Content-Type", problem_type);
         add_problem_headers(response, request, problem);
     } else if (answer->content_type) {
-        /* These bytes are a producer's, and must not run as a page of ours. */
         MHD_add_response_header(response, "Content-Type", answer->content_type);
-        MHD_add_response_header(response, "Content-Security-Policy", "sandbox; default-src 'none'");
+        /* Any other bytes are a producer's, and must not run as a page of ours. */
+        if (!request->own_page)
+            MHD_add_response_header(response, "Content-Security-Policy",
+                                    "sandbox; default-src 'none'");
         MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     } else if (answer->body) {
         MHD_add_response_header(response, "Content-Type", "application/json");

@@ -51,6 +51,7 @@ struct server_options {
     /* The rest are optional. This one lends the actor that any other token stands for, or NULL. */
     const struct actor *(*identify)(void *context, struct span token);
     const struct dialect *const *dialects; /* ends with NULL */
+    const char *embedders; /* origins that may frame the pages that allow it, with commas */
 };
 
 struct server;

@@ -10,8 +10,8 @@ import { until } from './support/wait.js';
 const USER_VERSION_OFFSET = 60;
 const APPLICATION_ID_OFFSET = 68;
 
-/** Routes whose path is itself the credential, or is checked against a provider's signature. */
-const OPEN_PATHS = /^\/(healthz|readyz|v1\/completions\/\{\}|in\/\{\})$/;
+/** Routes that hold no data, or whose path or provider's signature is the credential. */
+const OPEN_PATHS = /^\/(healthz|readyz|v1\/completions\/\{\}|in\/\{\}||portal|assets\/\{\})$/;
 
 /** Read from the tables in the source, so that a new route cannot be left out. */
 function everyRoute() {

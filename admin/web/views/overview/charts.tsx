@@ -1,0 +1,60 @@
+import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { duration, short } from '../../lib/format.ts';
+import type { Series } from '../../lib/types.ts';
+import { Chart } from '../../ui/chart.tsx';
+
+/** The last step is still under way. A short one is left out, and a long one is scaled up. */
+const SHORT_STEP_MS = 10_000;
+
+const perSecond = (rate: number): string => `${short(rate)}/s`;
+
+function Drawn({ series }: { series: Series }): VNode {
+  const { step_ms, time } = series;
+  const times = step_ms > SHORT_STEP_MS ? time : time.slice(0, -1);
+  const since = Date.parse(series.since);
+  const rates = (counts: number[]): (number | null)[] =>
+    times.map((start, at) => {
+      const end = start * 1000 + step_ms;
+      if (end <= since) return null;
+      const recordedMs = Math.min(end, Date.now()) - Math.max(start * 1000, since);
+      return (counts[at] * 1000) / Math.max(recordedMs, Math.min(step_ms, SHORT_STEP_MS));
+    });
+  const whole = (values: (number | null)[]): (number | null)[] => values.slice(0, times.length);
+  return (
+    <div class="charts">
+      <Chart
+        title="Throughput"
+        times={times}
+        format={perSecond}
+        lines={[
+          { label: 'Delivered', tone: 'good', values: rates(series.completed), filled: true },
+          { label: 'Published', tone: 'info', values: rates(series.published) },
+        ]}
+      />
+      <Chart
+        title="Failures"
+        times={times}
+        format={perSecond}
+        lines={[
+          { label: 'Attempts', tone: 'warn', values: rates(series.failed_attempts), filled: true },
+          { label: 'For good', tone: 'bad', values: rates(series.failed) },
+        ]}
+      />
+      <Chart
+        title="Latency"
+        times={times}
+        format={duration}
+        lines={[
+          { label: 'p50', tone: 'good', values: whole(series.latency_p50_ms), filled: true },
+          { label: 'p95', tone: 'info', values: whole(series.latency_p95_ms) },
+          { label: 'p99', tone: 'plain', values: whole(series.latency_p99_ms) },
+        ]}
+      />
+    </div>
+  );
+}
+
+export function Charts({ series }: { series: Series }): VNode {
+  return useMemo(() => <Drawn series={series} />, [series]);
+}
