@@ -3,6 +3,7 @@
 #include "delivery/admission.h"
 #include "delivery/lane.h"
 #include "subscriptions/fallback.h"
+#include "subscriptions/rotation.h"
 #include "subscriptions/tenant.h"
 
 #include <string.h>
@@ -58,6 +59,14 @@ bool action_change_subscription(struct operation *operation, struct subscription
         task_begin(&operation->journal,
                    &(struct task){.kind = TASK_DRAIN, .subscription = subscription->id});
     return true;
+}
+
+bool action_rotate(struct operation *operation, struct subscription *subscription,
+                   const json_t *document)
+{
+    struct problem *problem = &operation->answer.problem;
+    return subscription_rotate(subscription, document, operation->journal.now_ms, problem) &&
+           journal_save_subscription(&operation->journal, subscription, problem);
 }
 
 bool action_refuse_disabled(struct operation *operation)

@@ -18,6 +18,10 @@ struct subscription *action_create_subscription(struct operation *operation,
 bool action_change_subscription(struct operation *operation, struct subscription *subscription,
                                 const json_t *document);
 
+/* The same, for a document that `rotation_fields` describes. */
+bool action_rotate(struct operation *operation, struct subscription *subscription,
+                   const json_t *document);
+
 /* Sets the 409 of a replay to a disabled subscription, and returns false. */
 bool action_refuse_disabled(struct operation *operation);
 

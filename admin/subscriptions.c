@@ -7,7 +7,6 @@
 #include "core/emit.h"
 #include "core/json.h"
 #include "delivery/manage.h"
-#include "subscriptions/rotation.h"
 
 struct listing {
     GString *out;
@@ -24,11 +23,6 @@ static void write_subscription(GString *out, const struct subscription *subscrip
     if (with_secret)
         emit_text(out, "secret", subscription->secret.text);
     emit_close(out, '}');
-}
-
-static bool save(struct operation *operation, struct subscription *subscription)
-{
-    return journal_save_subscription(&operation->journal, subscription, &operation->answer.problem);
 }
 
 static void call_with_subscription(struct call *call)
@@ -171,10 +165,7 @@ static void rotate_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
     g_autoptr(subscription_t) subscription = operation_subscription(operation, call->id);
-    if (subscription &&
-        subscription_rotate(subscription, call->document, operation->journal.now_ms,
-                            &operation->answer.problem) &&
-        save(operation, subscription))
+    if (subscription && action_rotate(operation, subscription, call->document))
         answer_with_secret(operation, subscription);
 }
 

@@ -73,6 +73,13 @@ static int64_t phase_timer_ms(const struct delivery *delivery)
     }
 }
 
+int64_t delivery_next_attempt_ms(const struct delivery *delivery)
+{
+    if (delivery->phase == PHASE_DELAYED)
+        return delivery->due_ms;
+    return delivery->phase == PHASE_READY ? delivery->updated_ms : 0;
+}
+
 int64_t delivery_timer_ms(const struct delivery *delivery)
 {
     int64_t timer_ms = phase_timer_ms(delivery);

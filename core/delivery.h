@@ -111,6 +111,9 @@ bool delivery_is_scheduled(const struct delivery *delivery);
 /* The work queue that it stands in, or QUEUE_COUNT. */
 enum queue delivery_work_queue(const struct delivery *delivery);
 
+/* When it is next to be attempted, which may be past; or 0. */
+int64_t delivery_next_attempt_ms(const struct delivery *delivery);
+
 /* When the passing of time will next change it, or 0. */
 int64_t delivery_timer_ms(const struct delivery *delivery);
 

@@ -3,6 +3,7 @@
 #include "delivery/access/catalogue.h"
 #include "delivery/flow.h"
 #include "delivery/janitor.h"
+#include "delivery/roster.h"
 #include "delivery/settle.h"
 #include "subscriptions/tenant.h"
 
@@ -230,6 +231,7 @@ static bool follow_tenant(struct engine *engine, const struct resource *resource
     g_auto(tenant_t) tenant = {0};
     bool readable = !resource->document.data || tenant_decode(resource->document, &tenant);
     quota_add(engine->admission, resource->tenant)->limit = tenant.publish_limit;
+    roster_note(engine->roster, resource->tenant, resource->document.data ? &tenant : NULL);
     return readable;
 }
 

@@ -8,6 +8,7 @@
 #include "delivery/lane.h"
 #include "delivery/origins/origin.h"
 #include "delivery/push.h"
+#include "delivery/roster.h"
 #include "delivery/scheduler.h"
 #include "delivery/settle.h"
 #include "delivery/signing.h"
@@ -95,6 +96,7 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
     engine->admission = admission_new(engine);
     engine->janitor = janitor_new(engine);
     engine->tasks = tasks_new(engine);
+    engine->roster = roster_new();
     engine->keyring = keyring_new(engine);
     catalogue_open(engine);
     origins_open(engine);
@@ -190,6 +192,7 @@ void engine_free(struct engine *engine)
     origins_close(engine);
     catalogue_close(engine);
     keyring_free(engine->keyring);
+    roster_free(engine->roster);
     tasks_free(engine->tasks);
     janitor_free(engine->janitor);
     admission_free(engine->admission);

@@ -44,8 +44,7 @@ bool intake_publish(struct journal *journal, struct event *const *events, size_t
         if (events[i]->idempotency_key && !check_key(journal, events[i], keyed, &repeats[i])) {
             *conflict = i;
             return problem_set(problem, 409, count > 1 ? "idempotency_key" : "Idempotency-Key",
-                               "This idempotency key was used for a different request. Send the "
-                               "same request again, or use a new key.");
+                               KEY_REUSED);
         }
     }
     for (size_t i = 0; i < count; i++) {

@@ -3,6 +3,10 @@
 
 #include "delivery/journal.h"
 
+#define KEY_REUSED                                                                                 \
+    "This idempotency key was used for a different request. Send the same request again, or use "  \
+    "a new key."
+
 /*
  * Gives each event an id: a new one or, where `repeats` says so, that of the event it repeats.
  * If one reuses a key for a different request, stores none, and sets `conflict` to its index.

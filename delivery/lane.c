@@ -2,6 +2,7 @@
 
 #include "delivery/pull.h"
 #include "delivery/push.h"
+#include "delivery/roster.h"
 #include "delivery/settle.h"
 #include "delivery/timers.h"
 
@@ -49,11 +50,20 @@ struct ticket *lane_next(struct lane *lane)
 int64_t lane_pace_wait_ms(const struct lane *lane)
 {
     struct rate limit = lane->subscription->rate_limit;
+    int64_t shared_ms = roster_wait_ms(lane->engine->roster, lane->subscription->tenant);
     if (!limit.count)
-        return 0;
+        return shared_ms;
     /* Timers are late by a millisecond or so, which a fast rate must be let to make up. */
     int64_t slack_ms = limit.period_ms / limit.count < 50 ? 4 : 0;
-    return pace_wait_ms(&lane->pace, slack_ms, clock_steady_us());
+    int64_t own_ms = pace_wait_ms(&lane->pace, slack_ms, clock_steady_us());
+    return MAX(own_ms, shared_ms);
+}
+
+void lane_pace_spend(struct lane *lane)
+{
+    if (lane->subscription->rate_limit.count)
+        pace_spend(&lane->pace, lane->subscription->rate_limit, 1, clock_steady_us());
+    roster_spend(lane->engine->roster, lane->subscription->tenant);
 }
 
 static bool fail_next(struct lane *lane)

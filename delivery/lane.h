@@ -53,6 +53,7 @@ void lane_set_room(struct lane *lane, unsigned room, unsigned floor);
 
 /* How long the rate limit holds back its next delivery. */
 int64_t lane_pace_wait_ms(const struct lane *lane);
+void lane_pace_spend(struct lane *lane);
 
 /* Takes the ticket out of the backlog; lane_release ends it once it is settled. */
 void lane_take(struct ticket *ticket);

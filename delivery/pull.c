@@ -166,7 +166,7 @@ static void serve(struct consumer *consumer)
         }
         g_ptr_array_add(lease->tickets, ticket);
         bytes += event_bytes(ticket->event);
-        pace_spend(&lane->pace, lane->subscription->rate_limit, 1, clock_steady_us());
+        lane_pace_spend(lane);
     }
     consumer_free(consumer);
     operation_submit(&lease->operation);

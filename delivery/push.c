@@ -64,8 +64,7 @@ static void launch(struct ticket *ticket)
         engine_completion_url(lane->engine, NULL, &ticket->delivery, flight->transfer.attempt, url);
         flight->transfer.completion_url = g_string_free(url, FALSE);
     }
-    if (subscription->rate_limit.count)
-        pace_spend(&lane->pace, subscription->rate_limit, 1, clock_steady_us());
+    lane_pace_spend(lane);
     if (subscription->proof.allowed_rate.count)
         pace_spend(&lane->health.allowance, subscription->proof.allowed_rate, 1, clock_steady_us());
     seat_hold(&lane->seat, flight->slots);

@@ -107,6 +107,21 @@ static void select_task(void *context, const struct resource *resource)
     task_clear(&task);
 }
 
+bool tasks_are_erasing(struct store *store, const char *tenant)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    store_visit_resources(store, RESOURCE_TASK, NULL, 0, INT_MAX, select_task,
+                          &(struct selection){0, ids});
+    bool erasing = false;
+    for (guint i = 0; i < ids->len && !erasing; i++) {
+        struct task task;
+        erasing = task_load(store, g_array_index(ids, int64_t, i), &task) &&
+                  task.kind == TASK_ERASE && g_strcmp0(task.tenant, tenant) == 0;
+        task_clear(&task);
+    }
+    return erasing;
+}
+
 void tasks_prune(struct store *store, int64_t before_ms)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));

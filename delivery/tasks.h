@@ -48,6 +48,9 @@ void task_clear(struct task *task);
 void task_finish(struct journal *journal, struct task *task, enum task_state state);
 void task_emit(const struct task *task, GString *out);
 
+/* Whether some of the tenant's events are only waiting to be deleted. */
+bool tasks_are_erasing(struct store *store, const char *tenant);
+
 /* Deletes the records of some tasks that finished before this time. */
 void tasks_prune(struct store *store, int64_t before_ms);
 

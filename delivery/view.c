@@ -53,10 +53,7 @@ static void write_delivery(void *context, const struct delivery *delivery,
     emit_integer(out, "attempts", delivery->attempts);
     if (delivery->batch)
         emit_id(out, "batch", ID_BATCH, delivery->batch);
-    emit_time(out, "next_attempt_at",
-              delivery->phase == PHASE_DELAYED ? delivery->due_ms
-              : delivery->phase == PHASE_READY ? delivery->updated_ms
-                                               : 0);
+    emit_time(out, "next_attempt_at", delivery_next_attempt_ms(delivery));
     emit_text(out, "error", remarks->error && *remarks->error ? remarks->error : NULL);
     if (state == STATE_AWAITING) {
         emit_null(out, "result");

@@ -14,7 +14,7 @@ enum { HOPS_MAX = 8 };
 
 static const char *const encoding_names[] = {"json", "text", "base64", NULL};
 
-static const char *producer_type_check(const char *text)
+const char *draft_type_check(const char *text)
 {
     return g_str_has_prefix(text, OWN_TYPE_PREFIX)
                ? "cannot start with \"postern.\", which is kept for the gateway's own notices"
@@ -24,7 +24,7 @@ static const char *producer_type_check(const char *text)
 /* clang-format off */
 #define TYPE_FIELD                                                                                 \
     {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .flags = FIELD_REQUIRED,                       \
-     .check = producer_type_check, .about = "say what happened, as in type=invoice.paid"}
+     .check = draft_type_check, .about = "say what happened, as in type=invoice.paid"}
 #define OPTION_FIELDS                                                                              \
     {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_check},                  \
     {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},                                                  \

@@ -30,6 +30,9 @@ extern const struct field draft_header_fields[];
 extern const struct field draft_option_fields[];
 extern const struct field draft_context_fields[];
 
+/* What is wrong with a type that a producer gives, or NULL. */
+const char *draft_type_check(const char *text);
+
 bool draft_read_headers(struct draft *draft, const struct request *request,
                         struct problem *problem);
 

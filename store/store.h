@@ -123,6 +123,9 @@ bool store_put_delivery(struct store *store, const struct delivery *before,
 /* A response and a report on one attempt may come in either order; they are merged. */
 void store_put_attempt(struct store *store, int64_t event, const struct attempt *attempt);
 
+/* Erases the attempt's response, and its delivery's result if that came of the same attempt. */
+void store_erase_response(struct store *store, int64_t event, const struct attempt *attempt);
+
 /* Visits, in the order they started, up to `limit` attempts that follow `after`. */
 void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
                           size_t limit, attempt_visitor *visit, void *context);
@@ -193,6 +196,7 @@ enum resource_kind {
     RESOURCE_PORTAL_LINK,
     RESOURCE_EVENT_TYPE,
     RESOURCE_AUDIT,
+    RESOURCE_REPLY,
 };
 
 enum { RESOURCE_KINDS_MAX = 16 };

@@ -20,6 +20,8 @@ const struct field tenant_fields[] = {
     {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field,
      .about = "strings for your own use"},
     {"publish_limit", FIELD_RATE, AT(publish_limit), .about = "events, such as 100/s"},
+    {"delivery_limit", FIELD_RATE, AT(delivery_limit),
+     .about = "requests and leases, over all its subscriptions"},
     {"max_subscriptions", FIELD_INTEGER, AT(max_subscriptions), "100", .max = QUOTA_MAX},
     {"max_sources", FIELD_INTEGER, AT(max_sources), "20", .max = QUOTA_MAX},
     {"max_schedules", FIELD_INTEGER, AT(max_schedules), "20", .max = QUOTA_MAX},

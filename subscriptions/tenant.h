@@ -17,6 +17,7 @@ struct tenant {
     char *alias;    /* a second id, which may change */
     char *metadata; /* JSON */
     struct rate publish_limit;
+    struct rate delivery_limit;
     int64_t max_subscriptions, max_sources, max_schedules, max_tokens;
     int64_t created_ms;
     int64_t updated_ms;

@@ -5,8 +5,9 @@
 
 void erasure_begin(struct journal *journal, const char *tenant, struct task *task)
 {
-    static const enum resource_kind kinds[] = {RESOURCE_SOURCE, RESOURCE_SCHEDULE, RESOURCE_TOKEN,
-                                               RESOURCE_PORTAL_LINK, RESOURCE_TENANT};
+    static const enum resource_kind kinds[] = {RESOURCE_SOURCE, RESOURCE_SCHEDULE,
+                                               RESOURCE_TOKEN,  RESOURCE_PORTAL_LINK,
+                                               RESOURCE_REPLY,  RESOURCE_TENANT};
     for (int64_t id = INT64_MAX;
          store_list_resources(journal->store, RESOURCE_SUBSCRIPTION, tenant, id, 0, &id, 1);)
         manage_delete_in(journal, id);

@@ -153,6 +153,18 @@ void store_put_attempt(struct store *store, int64_t event, const struct attempt 
             BLOB(attempt->response));
 }
 
+void store_erase_response(struct store *store, int64_t event, const struct attempt *attempt)
+{
+    static const char *const statements[] = {
+        "UPDATE attempts SET response = NULL WHERE event = ? AND subscription = ? AND number = ?",
+        "UPDATE deliveries SET sole_response = NULL WHERE event = ? AND subscription = ? AND ? = 1",
+        "UPDATE deliveries SET result = NULL, result_cut = 0"
+        " WHERE event = ? AND subscription = ? AND attempts = ?",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
+        EXECUTE(store, statements[i], INT(event), INT(attempt->subscription), INT(attempt->number));
+}
+
 void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
                           size_t limit, attempt_visitor *visit, void *context)
 {
