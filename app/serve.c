@@ -11,6 +11,7 @@
 #include "delivery/engine.h"
 #include "gateway/gateway.h"
 #include "store/folder.h"
+#include "svix/svix.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -23,13 +24,34 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,      completion_routes, wait_routes,   history_routes,
-    subscription_routes, recovery_routes,   tenant_routes, token_routes,
-    event_type_routes,   audit_routes,      health_routes, receive_routes,
-    origin_routes,       feed_routes,       page_routes,   NULL,
+    publish_routes,
+    svix_publish_routes,
+    completion_routes,
+    wait_routes,
+    history_routes,
+    subscription_routes,
+    recovery_routes,
+    tenant_routes,
+    token_routes,
+    event_type_routes,
+    audit_routes,
+    health_routes,
+    receive_routes,
+    origin_routes,
+    feed_routes,
+    page_routes,
+    svix_application_routes,
+    svix_endpoint_routes,
+    svix_credential_routes,
+    svix_message_routes,
+    svix_attempt_routes,
+    svix_recovery_routes,
+    svix_event_type_routes,
+    svix_session_routes,
+    NULL,
 };
 
-static const struct dialect *const dialects[] = {NULL};
+static const struct dialect *const dialects[] = {&svix_dialect, NULL};
 
 struct service {
     const struct settings *settings;

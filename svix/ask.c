@@ -1,5 +1,6 @@
 #include "svix/ask.h"
 
+#include "admin/actions.h"
 #include "core/json.h"
 #include "delivery/tasks.h"
 #include "store/search.h"
@@ -136,7 +137,13 @@ void ask_submit(struct request *request, struct engine *engine, const struct rec
         reply_identify(ask, request);
     bool valid = request_lax_query(request, recipe->query, &ask->query, ask->problem) ||
                  translate_place(ask->problem, "query");
-    operation_submit_if(&ask->operation, valid && (!recipe->body || read_body(ask, request)));
+    valid = valid && (!recipe->body || read_body(ask, request));
+    if (recipe->tests) {
+        ask->message = event_new();
+        action_submit_test(&ask->operation, &ask->message, valid);
+    } else {
+        operation_submit_if(&ask->operation, valid);
+    }
 }
 
 void ask_clear(struct operation *operation)

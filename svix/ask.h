@@ -46,6 +46,7 @@ struct recipe {
     const struct field *body; /* from ASK_BODY; NULL if any body is ignored */
     size_t input_size;
     bool partial;              /* a PATCH, so nothing is required */
+    bool tests;                /* it publishes a test event, which `message` starts as */
     const char *remembered_as; /* if set, a repeat under an idempotency key gets the first answer */
 };
 

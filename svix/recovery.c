@@ -94,7 +94,6 @@ static void example_run(struct ask *ask)
                     "This event type has no such example. Add one to \"examples\" in its schema.");
         return;
     }
-    ask->message = event_new();
     ask->message->type = g_strdup(type.name);
     event_set_payload(ask->message, example);
     action_test(&ask->operation, ask->endpoint, ask->message);
@@ -115,7 +114,7 @@ ASK_HANDLER(replay_missing, ASK_ON(ON_WRITER), replay_missing_run,
             {PART_APPLICATION, PART_ENDPOINT}, ASK_BODY(range_fields, struct task),
             .remembered_as = "replay")
 ASK_HANDLER(send_example, ASK_ON(ON_WRITER), example_run, {PART_APPLICATION, PART_ENDPOINT},
-            ASK_BODY(example_fields, struct example_in), .remembered_as = "example")
+            ASK_BODY(example_fields, struct example_in), .tests = true, .remembered_as = "example")
 
 const struct route svix_recovery_routes[] = {
     {"POST", "/api/v1/app/{}/msg/{}/endpoint/{}/resend", resend, .open_to = TO_PORTAL},

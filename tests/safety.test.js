@@ -11,11 +11,12 @@ const USER_VERSION_OFFSET = 60;
 const APPLICATION_ID_OFFSET = 68;
 
 /** Routes that hold no data, or whose path or provider's signature is the credential. */
-const OPEN_PATHS = /^\/(healthz|readyz|v1\/completions\/\{\}|in\/\{\}||portal|assets\/\{\})$/;
+const OPEN_PATHS =
+  /^\/(healthz|readyz|api\/v1\/health(\/ping)?|v1\/completions\/\{\}|in\/\{\}||portal|assets\/\{\})$/;
 
 /** Read from the tables in the source, so that a new route cannot be left out. */
 function everyRoute() {
-  const text = ['admin', 'gateway']
+  const text = ['admin', 'gateway', 'svix']
     .flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(ROOT, folder, name)))
     .filter((file) => file.endsWith('.c'))
     .map((file) => readFileSync(file, 'utf8').replaceAll('COMPLETION_PATH "', '"/v1/completions/'))
