@@ -12,3 +12,6 @@ extern const struct route token_routes[];
 extern const struct route event_type_routes[];
 extern const struct route audit_routes[];
 extern const struct route health_routes[];
+extern const struct route summary_routes[];
+extern const struct route standing_routes[];
+extern const struct route metrics_routes[];

@@ -24,31 +24,20 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,
-    svix_publish_routes,
-    completion_routes,
-    wait_routes,
-    history_routes,
-    subscription_routes,
-    recovery_routes,
-    tenant_routes,
-    token_routes,
-    event_type_routes,
-    audit_routes,
-    health_routes,
-    receive_routes,
-    origin_routes,
-    feed_routes,
-    page_routes,
-    svix_application_routes,
-    svix_endpoint_routes,
-    svix_credential_routes,
-    svix_message_routes,
-    svix_attempt_routes,
-    svix_recovery_routes,
-    svix_event_type_routes,
-    svix_session_routes,
-    NULL,
+    publish_routes,       svix_publish_routes,
+    completion_routes,    wait_routes,
+    history_routes,       subscription_routes,
+    recovery_routes,      tenant_routes,
+    token_routes,         event_type_routes,
+    audit_routes,         health_routes,
+    summary_routes,       standing_routes,
+    metrics_routes,       receive_routes,
+    origin_routes,        feed_routes,
+    page_routes,          svix_application_routes,
+    svix_endpoint_routes, svix_credential_routes,
+    svix_message_routes,  svix_attempt_routes,
+    svix_recovery_routes, svix_event_type_routes,
+    svix_session_routes,  NULL,
 };
 
 static const struct dialect *const dialects[] = {&svix_dialect, NULL};
@@ -246,6 +235,7 @@ static bool serve(void *settings, char *const *operands G_GNUC_UNUSED, struct pr
     struct service service = {settings,           raise_descriptor_limit(),
                               .lock = -1,         .listener = -1,
                               .loop = loop_new(), .stopping.fire = continue_stopping};
+    log_set_format(service.settings->log_format);
     catch_signals(&service);
     bool started = service_start(&service, problem);
     if (started) {

@@ -73,6 +73,8 @@ const struct field settings_fields[] = {
      .about = "Threads that send (half the cores, at most 4)"},
     {"secret-key-file", FIELD_TEXT, AT(secret_key_file), .max = PATH_MAX,
      .about = "A file with the key that encrypts secrets; or set POSTERN_SECRET_KEY"},
+    {"log-format", FIELD_CHOICE, AT(log_format), "text", .choices = log_format_names,
+     .about = "How lines on standard error are written: text or json"},
     {"snapshot-dir", FIELD_TEXT, AT(snapshots.folder), .max = PATH_MAX,
      .about = "A folder for periodic snapshots"},
     {"snapshot-every", FIELD_DURATION, AT(snapshots.every_ms), "1h", .min = 100, .max = 21 * DAY_MS,

@@ -3,6 +3,7 @@
 
 #include "app/snapshots.h"
 #include "core/fields.h"
+#include "core/log.h"
 #include "core/units.h"
 
 struct settings {
@@ -23,6 +24,7 @@ struct settings {
     int64_t disable_after_ms;
     int64_t delivery_threads;
     struct rate publish_limit;
+    enum log_format log_format;
     bool require_event_types;
     struct snapshot_options snapshots;
 };

@@ -6,6 +6,7 @@
 #include "delivery/batches.h"
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
+#include "delivery/monitor/monitor.h"
 #include "delivery/origins/origin.h"
 #include "delivery/push.h"
 #include "delivery/roster.h"
@@ -32,6 +33,7 @@ static void load_subscription(void *context, const struct resource *resource)
         return;
     }
     registry_put(loader->engine->registry, subscription);
+    sick_list_review(loader->engine->monitor->sick_list, subscription);
     lane_recover(lane_configure(loader->engine, subscription), loader->store);
 }
 
@@ -96,6 +98,7 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
     engine->admission = admission_new(engine);
     engine->janitor = janitor_new(engine);
     engine->tasks = tasks_new(engine);
+    engine->monitor = monitor_new(engine);
     engine->roster = roster_new();
     engine->keyring = keyring_new(engine);
     catalogue_open(engine);
@@ -124,6 +127,7 @@ static void absorb_delivery(struct engine *engine, const struct change *change)
 
 void engine_absorb(struct engine *engine, const struct journal *journal)
 {
+    monitor_absorb(engine->monitor, journal);
     if (journal->published)
         watch_note_published(engine);
     for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
@@ -145,6 +149,9 @@ void engine_absorb(struct engine *engine, const struct journal *journal)
             break;
         case CHANGE_RESOURCE:
             engine->followers[change->resource->kind](engine, change->resource);
+            break;
+        case CHANGE_EVENT:
+        case CHANGE_FAILURE:
             break;
         }
     }
@@ -193,6 +200,7 @@ void engine_free(struct engine *engine)
     catalogue_close(engine);
     keyring_free(engine->keyring);
     roster_free(engine->roster);
+    monitor_free(engine->monitor);
     tasks_free(engine->tasks);
     janitor_free(engine->janitor);
     admission_free(engine->admission);

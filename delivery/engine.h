@@ -51,6 +51,7 @@ struct engine {
     struct admission *admission;
     struct janitor *janitor;
     struct tasks *tasks;
+    struct monitor *monitor;
     struct roster *roster;
     struct keyring *keyring;
     GHashTable *catalogue; /* see access/catalogue.h */

@@ -3,6 +3,7 @@
 #include "core/crypto.h"
 #include "delivery/batches.h"
 #include "delivery/cargo.h"
+#include "delivery/monitor/failures.h"
 #include "delivery/notice.h"
 #include "store/search.h"
 
@@ -18,12 +19,13 @@ static void change_clear(void *item)
     event_unref(change->event);
     subscription_unref(change->subscription);
     g_free(change->resource);
+    g_free(change->failure);
 }
 
 void journal_note(struct journal *journal, struct change change)
 {
     if (!journal->changes) {
-        journal->changes = g_array_sized_new(FALSE, FALSE, sizeof change, 1);
+        journal->changes = g_array_sized_new(FALSE, FALSE, sizeof change, 2);
         g_array_set_clear_func(journal->changes, change_clear);
     }
     g_array_append_val(journal->changes, change);
@@ -157,6 +159,7 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
     for (size_t i = 0; i < event->route_count; i++)
         event->routes[i] = subscriptions[i]->id;
     store_add_event(journal->store, event);
+    journal_note(journal, (struct change){CHANGE_EVENT, .event = event_ref(event)});
     journal->published++;
     journal->routed += event->route_count;
 
@@ -226,6 +229,8 @@ static void record_attempt(struct journal *journal, const struct happening *happ
     if (attempt.response.size && delivery_is_final(before) && is_erased(journal, after->event))
         attempt.response = (struct span){0};
     store_put_attempt(journal->store, after->event, &attempt);
+    if (attempt.error)
+        failure_note(journal, after, &attempt);
 }
 
 static void release_next(struct journal *journal, const struct delivery *left)

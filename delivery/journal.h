@@ -14,6 +14,8 @@ enum change_kind {
     CHANGE_SUBSCRIPTION_GONE,
     CHANGE_TASK,     /* one has been started */
     CHANGE_RESOURCE, /* of a kind that is followed */
+    CHANGE_EVENT,    /* one has been published */
+    CHANGE_FAILURE,  /* of an attempt of the delivery */
 };
 
 struct change {
@@ -23,7 +25,8 @@ struct change {
     struct event *event; /* with its payload, if the delivery is ready and that was at hand */
     struct subscription *subscription;
     struct resource *resource;
-    int64_t id; /* of what is gone, or of the task */
+    struct failure *failure; /* see monitor/failures.h */
+    int64_t id;              /* of what is gone, or of the task */
 };
 
 struct journal {

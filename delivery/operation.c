@@ -2,6 +2,10 @@
 
 #include "delivery/access/audit.h"
 #include "delivery/admission.h"
+#include "delivery/monitor/monitor.h"
+
+/* When a worker ran its last job, if the transaction has changes; its commit follows at once. */
+static _Thread_local int64_t changed_us;
 
 struct observer {
     struct operation *operation;
@@ -30,12 +34,18 @@ static void run(struct job *job, struct store *store)
     journal_close(&operation->journal);
     audit_close(&observer.audit);
     store_observe_resources(store, NULL, NULL);
+    if (changed_us || operation->journal.changes)
+        changed_us = clock_steady_us();
 }
 
 static void after(struct job *job, struct store *store G_GNUC_UNUSED)
 {
     struct operation *operation = OWNER(job, struct operation, job);
-    operation->kind->after(operation);
+    if (changed_us)
+        operation->commit_us = clock_steady_us() - changed_us;
+    changed_us = 0;
+    if (operation->kind->after)
+        operation->kind->after(operation);
 }
 
 static void end(struct operation *operation)
@@ -62,6 +72,8 @@ static void done(struct job *job, bool committed)
     }
     if (operation->kind->done)
         operation->kind->done(operation, committed);
+    if (operation->commit_us)
+        histogram_add(&operation->engine->monitor->meters.commit_time, operation->commit_us);
     if (committed) {
         admission_note_routes(operation->engine->admission, &operation->journal);
         engine_absorb(operation->engine, &operation->journal);
@@ -73,8 +85,8 @@ void *operation_new(struct engine *engine, const struct operation_kind *kind, an
                     void *caller)
 {
     struct operation *operation = g_malloc0(kind->size);
-    operation->job = (struct job){run, kind->after ? after : NULL, done,
-                                  .background = kind->place == ON_WRITER_BACKGROUND};
+    operation->job =
+        (struct job){run, after, done, .background = kind->place == ON_WRITER_BACKGROUND};
     operation->kind = kind;
     operation->engine = engine;
     operation->journal.registry = engine->registry;

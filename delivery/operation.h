@@ -38,6 +38,7 @@ struct operation {
     struct engine *engine; /* on a worker's thread, only its options and key may be read */
     const struct actor *actor;
     struct journal journal;
+    int64_t commit_us; /* in the first of a transaction with changes, how long it took to commit */
     struct answer answer;
     answer_handler *reply; /* may be NULL */
     void *caller;

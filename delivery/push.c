@@ -3,6 +3,7 @@
 #include "delivery/admission.h"
 #include "delivery/gather.h"
 #include "delivery/manage.h"
+#include "delivery/monitor/monitor.h"
 #include "delivery/proof.h"
 #include "delivery/response.h"
 #include "delivery/settle.h"
@@ -257,6 +258,8 @@ void push_finish(void *unused G_GNUC_UNUSED, struct transfer *transfer)
         happening.input.throttled = true;
         happening.input.delay_ms = MAX(health_wait_ms(&lane->health, clock_steady_ms()), 1);
     }
+    monitor_note_request(lane->engine->monitor, lane->removed ? NULL : lane->subscription,
+                         transfer);
     report_lag(lane, transfer);
     settle(flight->ticket, happening, transfer);
 }

@@ -66,6 +66,14 @@ void registry_remove(struct registry *registry, int64_t id)
     pthread_mutex_unlock(&registry->lock);
 }
 
+size_t registry_count(struct registry *registry)
+{
+    pthread_mutex_lock(&registry->lock);
+    size_t count = g_hash_table_size(registry->by_id);
+    pthread_mutex_unlock(&registry->lock);
+    return count;
+}
+
 struct subscription *registry_get(struct registry *registry, int64_t id)
 {
     pthread_mutex_lock(&registry->lock);

@@ -15,6 +15,8 @@ void registry_free(struct registry *registry);
 void registry_put(struct registry *registry, struct subscription *subscription);
 void registry_remove(struct registry *registry, int64_t id);
 
+size_t registry_count(struct registry *registry);
+
 /* Returns a new reference, or NULL. */
 struct subscription *registry_get(struct registry *registry, int64_t id);
 

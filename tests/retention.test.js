@@ -48,8 +48,12 @@ describe('--retention', { concurrency: true }, () => {
 
     await gateway.restart('SIGTERM', BRIEFLY);
 
-    const rows = async () => JSON.stringify(await countRows(gateway.data));
-    await until(async () => (await rows()) === JSON.stringify(before), 'the tables to empty');
+    // The log of tallies keeps a bounded number of rows, which add up to nothing.
+    const text = (counts) => JSON.stringify({ ...counts, tallies: undefined });
+    const emptied = async () => text(await countRows(gateway.data)) === text(before);
+    await until(emptied, 'the tables to empty');
+    const { pending, completed, failed } = await gateway.api('GET', '/v1/stats');
+    assert.deepEqual([pending, completed, failed], [0, 0, 0]);
     await assertSound(gateway.data);
   });
 
