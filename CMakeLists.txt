@@ -53,6 +53,6 @@ if(NOT POSTERN_SANITIZER)
   target_link_libraries(postern PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
 endif()
 target_link_libraries(postern PRIVATE parts)
-install(TARGETS postern)
 
+add_subdirectory(packaging)
 add_subdirectory(tests EXCLUDE_FROM_ALL)

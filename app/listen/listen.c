@@ -18,7 +18,7 @@ static const char *forward_check(const char *text)
 static const struct field listen_fields[] = {
     {"forward", FIELD_TEXT, AT(forward), .max = 4 * KIB, .flags = FIELD_HIDDEN,
      .check = forward_check, .about = "Pass each delivery on to this server, and take its answer"},
-    {"secret", FIELD_CUSTOM, AT(secret), .custom = &text_flag,
+    {"secret", FIELD_CUSTOM, AT(secret), .flags = FIELD_HIDDEN, .custom = &text_flag,
      .about = "Signs what a queue forwards, or verifies what comes to a port; or @FILE"},
     {"types", FIELD_TEXT, AT(types), .max = 64 * KIB, .flags = FIELD_LIST | FIELD_HIDDEN,
      .about = "Only these types, such as invoice.*,order.#"},
@@ -65,7 +65,10 @@ static bool listen_for_deliveries(void *context, char *const *operands G_GNUC_UN
 {
     const struct listen_flags *flags = context;
     struct listener listener = {flags, problem, .left = flags->count ? flags->count : INT64_MAX};
-    if (flags->secret && !(listener.key = signing_key_parse(flags->secret, problem)))
+    if (flags->secret && !flags->port && g_str_has_prefix(flags->secret, PUBLIC_KEY_PREFIX))
+        return problem_set(problem, 422, NULL, "A public key cannot sign; it is for --port.");
+    listener.key = flags->secret ? signing_key_parse(flags->secret, problem) : NULL;
+    if (problem->status)
         return false;
     client_catch_interrupts();
     bool success =

@@ -7,7 +7,6 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#define PUBLIC_PREFIX "whpk_"
 #define PUBLIC_SCHEME "v1a,"
 
 /* It has one or the other. */
@@ -37,8 +36,9 @@ static bool parse_secret(struct signing_key *key, const char *text)
 struct signing_key *signing_key_parse(const char *text, struct problem *problem)
 {
     g_autoptr(signing_key_t) key = g_new0(struct signing_key, 1);
-    if (g_str_has_prefix(text, PUBLIC_PREFIX) ? parse_public(key, text + strlen(PUBLIC_PREFIX))
-                                              : parse_secret(key, text))
+    if (g_str_has_prefix(text, PUBLIC_KEY_PREFIX)
+            ? parse_public(key, text + strlen(PUBLIC_KEY_PREFIX))
+            : parse_secret(key, text))
         return g_steal_pointer(&key);
     problem_set(problem, 422, NULL,
                 "--secret must be whsec_ or whpk_ and then a key in base64, as \"postern "

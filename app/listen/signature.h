@@ -4,6 +4,8 @@
 #include "core/answer.h"
 #include "core/span.h"
 
+#define PUBLIC_KEY_PREFIX "whpk_"
+
 /* The three headers, any of which may be NULL, and the body. */
 struct signed_message {
     const char *id, *timestamp, *signatures;

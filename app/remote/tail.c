@@ -76,7 +76,7 @@ static bool tail(void *context, char *const *operands G_GNUC_UNUSED, struct prob
     g_autoptr(GString) cursor = g_string_new(NULL);
     if (!flags->since_ms) {
         /* An empty range, so that a filter does not search the whole log. */
-        if (!fetch(&remote, "/v1/feed?limit=1&since=9999-01-01T00:00:00Z", "Postern-Newest",
+        if (!fetch(&remote, "/v1/feed?limit=1&until=1970-01-02T00:00:00Z", "Postern-Newest",
                    cursor))
             return false;
         progress_say("Waiting for events.");
