@@ -20,6 +20,7 @@ import { usageOf } from './usage.js';
  * @property {number} [fanout]
  * @property {number} [maxBacklog]
  * @property {true} [idempotencyKeys]
+ * @property {string} [svixApplication]
  * @property {number} [intervalSeconds]
  * @property {string} [query] parameters of each publish beside its type
  */

@@ -44,6 +44,8 @@ static const GOptionEntry ENTRIES[] = {
      "Pause publishing while N deliveries are owed (default: never)", "N"},
     {"idempotency-keys", 0, 0, G_OPTION_ARG_NONE, &parsed.idempotency_keys,
      "Send a random Idempotency-Key with each event", NULL},
+    {"svix-application", 0, 0, G_OPTION_ARG_STRING, &parsed.svix_application,
+     "Publish through Svix's route, as messages of this application", "ID"},
     {"pull-subscription", 0, 0, G_OPTION_ARG_STRING, &parsed.pull_subscription,
      "Pull from this subscription and complete, 100 at a time", "ID"},
     {"consumers", 0, 0, G_OPTION_ARG_INT, &parsed.consumers, "Connections that pull (4)", "N"},
@@ -104,4 +106,5 @@ void options_clear(struct options *options)
     g_free(options->query);
     g_free(options->payload_file);
     g_free(options->pull_subscription);
+    g_free(options->svix_application);
 }

@@ -12,6 +12,7 @@ struct options {
     char *query;
     char *payload_file;
     char *pull_subscription;
+    char *svix_application;
     int payload_bytes;
     int batch_events;
     int connections;

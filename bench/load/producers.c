@@ -12,7 +12,7 @@ struct producer {
 struct producers {
     const struct run *run;
     char *target;
-    char *line_opening; /* what precedes each payload in a batch */
+    char *line_opening; /* what precedes each payload in a batch, or in a message */
     struct producer *all;
     GQueue idle;
 };
@@ -33,9 +33,15 @@ struct producers *producers_new(const struct run *run)
     struct producers *producers = g_new0(struct producers, 1);
 
     producers->run = run;
-    producers->target = g_strconcat("/v1/events?type=", options->type, options->query ? "&" : NULL,
-                                    options->query, NULL);
-    producers->line_opening = g_strdup_printf("{\"type\":\"%s\",\"payload\":", options->type);
+    if (options->svix_application)
+        producers->target =
+            g_strdup_printf("/api/v1/app/%s/msg?with_content=false", options->svix_application);
+    else
+        producers->target = g_strconcat("/v1/events?type=", options->type,
+                                        options->query ? "&" : NULL, options->query, NULL);
+    producers->line_opening = g_strdup_printf(
+        "{\"%s\":\"%s\",\"payload\":", options->svix_application ? "eventType" : "type",
+        options->type);
     producers->all = g_new0(struct producer, options->connections);
     for (int i = 0; i < options->connections; i++) {
         struct producer *producer = &producers->all[i];
@@ -70,8 +76,12 @@ static void write_event(struct producer *producer)
         client_add_header(client, "Idempotency-Key", key);
         g_free(key);
     }
-    payloads_append(run->payloads, event,
-                    client_begin_body(client, payloads_size(run->payloads, event)));
+    const char *opening = run->options->svix_application ? producer->pool->line_opening : "";
+    const char *ending = *opening ? "}" : "";
+    GString *body = client_begin_body(
+        client, strlen(opening) + payloads_size(run->payloads, event) + strlen(ending));
+    payloads_append(run->payloads, event, g_string_append(body, opening));
+    g_string_append(body, ending);
 }
 
 static void write_batch(struct producer *producer)

@@ -6,6 +6,7 @@ import { fanout, github, latency, throughput } from './peers.js';
 import { filters, template } from './reading.js';
 import { idempotency, sizes } from './shapes.js';
 import { soak } from './soak.js';
+import { svix } from './svix.js';
 
 /** @import { Target } from '../harness/report.js' */
 /** @import { Settings } from '../harness/settings.js' */
@@ -23,6 +24,7 @@ export const scenarios = {
   github,
   fanout,
   idempotency,
+  svix,
   sizes,
   filters,
   template,
