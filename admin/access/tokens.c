@@ -17,23 +17,15 @@ static void write_token(GString *out, const struct token *token, const char *sec
 
 static bool read_token(struct call *call, struct token *token, struct problem *problem)
 {
-    static const struct field fields[] = {
-        {"expires_in", FIELD_DURATION, 0, .min = 1, .max = 3650 * DAY_MS}, {0}};
-    int64_t lifetime_ms = 0;
-    json_auto_t *own =
-        json_pack("{sO*}", fields->name, json_object_get(call->document, fields->name));
-    json_object_del(call->document, fields->name);
-    if (!fields_parse(fields, &lifetime_ms, own, problem) ||
-        !fields_parse(token_fields, token, call->document, problem))
+    if (!fields_parse(token_fields, token, call->document, problem))
         return false;
-    /* Ignoring it would hand out more than was asked for. */
-    if (json_is_true(json_object_get(call->document, "portal")))
+    if (token->grant.portal)
         return problem_set(problem, 422, "portal",
                            "Make a portal link with POST /v1/tenants/{id}/portal-links.");
-    if (lifetime_ms && token->grant.expires_ms)
+    if (token->lifetime_ms && token->grant.expires_ms)
         return problem_set(problem, 422, "expires_in", "Give expires_at or expires_in, not both.");
-    if (lifetime_ms)
-        token->grant.expires_ms = call->operation.journal.now_ms + lifetime_ms;
+    if (token->lifetime_ms)
+        token->grant.expires_ms = call->operation.journal.now_ms + token->lifetime_ms;
     return true;
 }
 

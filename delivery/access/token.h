@@ -12,6 +12,7 @@ enum { DIGEST_TEXT_SIZE = 65 };
 /* Start with a zeroed one. `g_auto(token_t)` clears it at the end of the scope. */
 struct token {
     struct actor grant;
+    int64_t lifetime_ms; /* another way for a user to give the expiry */
     char *digest;
     int64_t created_by;
     int64_t created_ms;
