@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { assertProblem, ROOT, runPostern, startGateway, TOKEN } from './support/gateway.js';
+import { everyRoute } from './support/access.js';
+import { assertProblem, runPostern, startGateway, TOKEN } from './support/gateway.js';
 import { receiver, startReceiver } from './support/receiver.js';
 import { until } from './support/wait.js';
 
@@ -14,25 +15,15 @@ const APPLICATION_ID_OFFSET = 68;
 const OPEN_PATHS =
   /^\/(healthz|readyz|api\/v1\/health(\/ping)?|v1\/completions\/\{\}|in\/\{\}||portal|assets\/\{\})$/;
 
-/** Read from the tables in the source, so that a new route cannot be left out. */
-function everyRoute() {
-  const text = ['admin', 'gateway', 'svix']
-    .flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(ROOT, folder, name)))
-    .filter((file) => file.endsWith('.c'))
-    .map((file) => readFileSync(file, 'utf8').replaceAll('COMPLETION_PATH "', '"/v1/completions/'))
-    .join('');
-  return [...text.matchAll(/\{"([A-Z]+)", "(\/[^"]*)"/g)].map(([, ...route]) => route);
-}
-
 const serveOn = (data) => runPostern(['serve', '--listen', '127.0.0.1:0', '--data', data]);
 
 describe('the token', { concurrency: true }, () => {
   test('every route needs it, but health', async (t) => {
     const gateway = await startGateway(t);
-    const routes = everyRoute().filter(([, path]) => !OPEN_PATHS.test(path));
+    const routes = everyRoute().filter(({ path }) => !OPEN_PATHS.test(path));
     assert.ok(routes.length >= 25, `${routes.length} routes`);
 
-    for (const [method, path] of [...routes, ['GET', '/no/such/route']]) {
+    for (const { method, path } of [...routes, { method: 'GET', path: '/no/such/route' }]) {
       for (const authorization of [null, 'Bearer wrong']) {
         const target = path.replace('{}', 'x');
         const answer = await gateway.request(method, target, undefined, { authorization });
