@@ -8,13 +8,6 @@
 #include "core/json.h"
 #include "delivery/manage.h"
 
-struct listing {
-    GString *out;
-    int64_t left;
-    int64_t last;
-    bool more;
-};
-
 static void write_subscription(GString *out, const struct subscription *subscription,
                                bool with_secret)
 {
@@ -81,37 +74,29 @@ static void get(struct request *request, void *engine)
     call_with_query(call_new(request, engine, &kind, ID_SUBSCRIPTION), NULL);
 }
 
-static void list_one(void *context, const struct resource *resource)
+static void list_one(struct call *call, struct span document)
 {
-    struct listing *listing = context;
-    listing->more = listing->left-- == 0;
-    g_autoptr(subscription_t) subscription =
-        listing->more ? NULL : subscription_decode(resource->document);
-    if (!subscription)
-        return;
-    write_subscription(listing->out, subscription, false);
-    listing->last = resource->id;
+    g_autoptr(subscription_t) subscription = subscription_decode(document);
+    if (subscription)
+        write_subscription(call->operation.answer.body, subscription, false);
 }
 
 static void list_run(struct operation *operation)
 {
     struct call *call = (struct call *)operation;
-    struct store *store = operation->journal.store;
-    struct listing listing = {answer_start(&operation->answer, 200), .left = call->limit};
-    emit_list_open(listing.out);
-    if (call->name) {
-        const char *tenant = call->search.tenant ? call->search.tenant : DEFAULT_TENANT;
-        g_autoptr(subscription_t) named = subscription_load(
-            store, store_find_resource(store, RESOURCE_SUBSCRIPTION, tenant, call->name));
-        if (named)
-            write_subscription(listing.out, named, false);
-    } else {
-        store_visit_resources(store, RESOURCE_SUBSCRIPTION, call->search.tenant, call->cursor,
-                              (size_t)call->limit + 1, list_one, &listing);
+    if (!call->name) {
+        call_list(call, RESOURCE_SUBSCRIPTION, ID_SUBSCRIPTION, list_one);
+        return;
     }
-    char next[ID_TEXT_SIZE];
-    emit_list_close(listing.out,
-                    listing.more ? id_format(ID_SUBSCRIPTION, listing.last, next) : NULL);
+    struct store *store = operation->journal.store;
+    const char *tenant = call->search.tenant ? call->search.tenant : DEFAULT_TENANT;
+    g_autoptr(subscription_t) named = subscription_load(
+        store, store_find_resource(store, RESOURCE_SUBSCRIPTION, tenant, call->name));
+    GString *out = answer_start(&operation->answer, 200);
+    emit_list_open(out);
+    if (named)
+        write_subscription(out, named, false);
+    emit_list_close(out, NULL);
 }
 
 static void list(struct request *request, void *engine)

@@ -56,6 +56,18 @@ describe('the audit log', { concurrency: true }, () => {
     assert.ok((await found(`since=${at}`)).includes(log[4].id));
   });
 
+  test("changes made through Svix's API are in it too", async (t) => {
+    const gateway = await startGateway(t);
+    await gateway.api('POST', '/api/v1/app', { name: 'Acme', uid: 'acme' });
+    await gateway.api('POST', '/api/v1/app/acme/endpoint', { url: 'https://example.com/' });
+    await gateway.api('PATCH', '/api/v1/app/acme', { name: 'Acme Ltd' });
+    assert.deepEqual((await gateway.list('/v1/audit?tenant=acme')).map(summary), [
+      'updated tenant name',
+      'created subscription',
+      'created tenant',
+    ]);
+  });
+
   test("a tenant reads its own entries, without the operator's tokens", async (t) => {
     const gateway = await startGateway(t);
     const admin = await issue(gateway, 'manage', { name: 'deploy' });
