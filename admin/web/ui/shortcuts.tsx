@@ -16,6 +16,7 @@ export function showShortcuts(sections: Section[]): void {
   const keys = [
     ...sections.map(({ letter, label }) => [`g ${letter}`, `Go to ${label.toLowerCase()}`]),
     ['/', 'Search this list, or events'],
+    ['Esc', 'Leave the search, or close a dialog'],
     ['j', 'Next row'],
     ['k', 'Previous row'],
     ['?', 'Show these keys'],
@@ -59,6 +60,7 @@ export function useShortcuts(sections: Section[]): void {
     };
     let previous = '';
     const onKey = (event: KeyboardEvent): void => {
+      if (event.key === 'Escape') document.querySelector<HTMLElement>('search :focus')?.blur();
       const typing = (event.target as Element).closest('input, textarea, select, dialog');
       if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
       const section = previous === 'g' && sections.find(({ letter }) => letter === event.key);
