@@ -2,6 +2,7 @@ import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
 import { feed } from './feed.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
+import { dashboard, pages } from './pages.js';
 import { fanout, github, latency, throughput } from './peers.js';
 import { filters, template } from './reading.js';
 import { idempotency, sizes } from './shapes.js';
@@ -36,5 +37,7 @@ export const scenarios = {
   feed,
   isolation,
   backlog,
+  pages,
+  dashboard,
   soak,
 };
