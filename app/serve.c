@@ -80,8 +80,7 @@ static bool start_engine(struct service *service, struct problem *problem)
     /* Clients get 40% of the descriptors, requests in flight 20%, and kept connections 25%. */
     int threads = (int)settings->delivery_threads;
     struct engine_options options = {
-        .folder = settings->data,
-        .secret_key = service->has_secret_key ? service->secret_key : NULL,
+        .store = {settings->data, .key = service->has_secret_key ? service->secret_key : NULL},
         .public_url = service->public_url,
         .public_url_guessed = !settings->public_url,
         .payload_max = settings->max_payload_bytes,

@@ -48,6 +48,8 @@ void batch_settle(struct journal *journal, int64_t batch, const struct delivery 
                   size_t count, const struct happening *happening)
 {
     store_delete_manifest(journal->store, batch);
+    for (size_t i = 0; i < count; i++)
+        store_foresee_delivery(journal->store, members[i].event, members[i].subscription);
     bool completed = happening->input.outcome == OUTCOME_COMPLETED;
     struct delivery leader = completed ? members[0] : enlist(journal, batch, members, count);
     struct happening first = *happening;
@@ -66,19 +68,28 @@ void batch_settle(struct journal *journal, int64_t batch, const struct delivery 
     }
 }
 
-void batches_recover(struct store *store, struct registry *registry)
+static void recover(struct journal *journal, const struct manifest *manifest)
 {
-    for (struct manifest manifest; store_first_manifest(store, &manifest);
+    struct store *store = journal->store;
+    store_delete_manifest(store, manifest->batch);
+    for (size_t i = 0; i < manifest->count; i++)
+        store_foresee_delivery(store, manifest->events[i], manifest->subscription);
+    g_autofree struct delivery *members = g_new(struct delivery, manifest->count);
+    size_t count = 0;
+    for (size_t i = 0; i < manifest->count; i++)
+        count +=
+            store_get_delivery(store, manifest->events[i], manifest->subscription, &members[count]);
+    enlist(journal, manifest->batch, members, count);
+}
+
+void batches_recover(struct journal *journal, GArray *subscriptions)
+{
+    for (struct manifest manifest = {0}; store_next_manifest(journal->store, &manifest);
          g_free(manifest.events)) {
-        g_autofree struct delivery *members = g_new(struct delivery, manifest.count);
-        size_t count = 0;
-        for (size_t i = 0; i < manifest.count; i++)
-            count += store_get_delivery(store, manifest.events[i], manifest.subscription,
-                                        &members[count]);
-        struct journal journal = {store, registry, .now_ms = clock_wall_ms()};
-        enlist(&journal, manifest.batch, members, count);
-        journal_clear(&journal);
-        store_delete_manifest(store, manifest.batch);
+        g_autoptr(subscription_t) live = registry_get(journal->registry, manifest.subscription);
+        if (!subscriptions || !live ||
+            g_array_binary_search(subscriptions, &manifest.subscription, compare_ids, NULL))
+            recover(journal, &manifest);
     }
 }
 

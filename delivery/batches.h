@@ -17,8 +17,11 @@ int64_t batch_open(struct store *store, const struct delivery *members, size_t c
 void batch_settle(struct journal *journal, int64_t batch, const struct delivery *members,
                   size_t count, const struct happening *happening);
 
-/* At start, before lanes look at their queues: enlists the batches that have only a manifest. */
-void batches_recover(struct store *store, struct registry *registry);
+/*
+ * Before their lanes start: enlists the batches that have only a manifest, of these ascending
+ * subscriptions or (NULL) of all.
+ */
+void batches_recover(struct journal *journal, GArray *subscriptions);
 
 /* Passes on to the rest of its batch what happened to an enlisted delivery. */
 void batch_follow(struct journal *journal, const struct happening *happening,

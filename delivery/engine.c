@@ -3,9 +3,10 @@
 #include "delivery/access/catalogue.h"
 #include "delivery/access/keyring.h"
 #include "delivery/admission.h"
-#include "delivery/batches.h"
+
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
+#include "delivery/loading.h"
 #include "delivery/monitor/monitor.h"
 #include "delivery/origins/origin.h"
 #include "delivery/push.h"
@@ -16,69 +17,11 @@
 #include "delivery/tasks.h"
 #include "delivery/watch.h"
 
-#include <string.h>
-
-struct loader {
-    struct engine *engine;
-    struct store *store;
-    bool damaged;
-};
-
-static void load_subscription(void *context, const struct resource *resource)
-{
-    struct loader *loader = context;
-    g_autoptr(subscription_t) subscription = subscription_decode(resource->document);
-    if (!subscription) {
-        loader->damaged = true;
-        return;
-    }
-    registry_put(loader->engine->registry, subscription);
-    sick_list_review(loader->engine->monitor->sick_list, subscription);
-    lane_recover(lane_configure(loader->engine, subscription), loader->store);
-}
-
-static void load_receipt_key(struct engine *engine, struct store *store)
-{
-    struct resource resource = {RESOURCE_SETTINGS, .tenant = "", .name = "receipt key",
-                                .document = {(const char *)engine->receipt_key, KEY_SIZE}};
-    resource.id = store_find_resource(store, resource.kind, resource.tenant, resource.name);
-    g_autoptr(GBytes) stored = store_get_resource(store, resource.kind, resource.id);
-    if (span_of_bytes(stored).size == KEY_SIZE) {
-        memcpy(engine->receipt_key, span_of_bytes(stored).data, KEY_SIZE);
-        return;
-    }
-    random_bytes(engine->receipt_key, KEY_SIZE);
-    resource.id = store_new_id(store);
-    store_put_resource(store, &resource);
-}
-
-static bool load(struct engine *engine, struct store *store, struct problem *problem)
-{
-    struct loader loader = {engine, store, false};
-    store_begin(store);
-    load_receipt_key(engine, store);
-    batches_recover(store, engine->registry);
-    store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
-                          &loader);
-    loader.damaged |= !follow_load(engine, store);
-    tasks_load(engine->tasks, store);
-    janitor_measure(engine->janitor, store);
-    if (!store_commit(store) || loader.damaged)
-        return problem_set(problem, 500, NULL,
-                           "The data in %s cannot be loaded; try postern check.",
-                           engine->options.folder);
-    /* The log may still hold secrets from before there was a key. */
-    if (engine->options.secret_key)
-        store_scrub(store);
-    return true;
-}
-
 static bool start_worker(struct engine *engine, struct worker **worker, enum store_role role,
                          struct problem *problem)
 {
-    struct store *store =
-        store_open(engine->options.folder, role, engine->options.secret_key, problem);
-    if (store && role == STORE_WRITER && !load(engine, store, problem))
+    struct store *store = store_open(&engine->options.store, role, problem);
+    if (store && role == STORE_WRITER && !engine_load(engine, store, problem))
         g_clear_pointer(&store, store_close);
     if (store)
         *worker = worker_start(engine->loop, store, role);

@@ -12,10 +12,9 @@
 #include "store/worker.h"
 
 struct engine_options {
-    const char *folder;
-    const uint8_t *secret_key; /* encrypts resources, or NULL */
-    const char *public_url;    /* with no slash at its end */
-    bool public_url_guessed;   /* from the listening address, as the operator gave none */
+    struct store_place store;
+    const char *public_url;  /* with no slash at its end */
+    bool public_url_guessed; /* from the listening address, as the operator gave none */
     int64_t payload_max;
     int64_t retention_ms;
     int64_t max_disk_bytes; /* 0 for no limit */

@@ -17,6 +17,3 @@ void engine_follow(struct engine *engine, enum resource_kind kind, resource_foll
 
 /* Shows the followers all that is stored. False if any of it cannot be read. */
 bool follow_load(struct engine *engine, struct store *store);
-
-/* A copy in one allocation, to be freed with g_free. */
-struct resource *resource_copy(const struct resource *resource);

@@ -149,17 +149,12 @@ struct lane *lane_configure(struct engine *engine, struct subscription *subscrip
     return lane;
 }
 
-void lane_recover(struct lane *lane, struct store *store)
+void lane_recover(struct lane *lane, struct place head)
 {
-    for (enum queue queue = 0; queue <= QUEUE_TIMER; queue++) {
-        struct place first = {.queue = queue};
-        if (!store_read_queue(store, lane->subscription->id, first, false, &first, 1))
-            continue;
-        if (queue == QUEUE_TIMER)
-            timers_note(lane, first.position);
-        else
-            lane->backlog.queues[queue].horizon = first.event;
-    }
+    if (head.queue == QUEUE_TIMER)
+        timers_note(lane, head.position);
+    else if (head.queue < WORK_QUEUE_COUNT)
+        lane->backlog.queues[head.queue].horizon = head.event;
 }
 
 void lane_note(struct lane *lane, const struct change *change)

@@ -42,8 +42,8 @@ struct lane *lane_find(const struct engine *engine, int64_t subscription);
 /* Makes the subscription's lane, or gives it the new settings. */
 struct lane *lane_configure(struct engine *engine, struct subscription *subscription);
 
-/* At start, on the store that will be the writer's: finds what the lane still owes. */
-void lane_recover(struct lane *lane, struct store *store);
+/* At start: says what is first in one of its queues. */
+void lane_recover(struct lane *lane, struct place head);
 
 void lane_note(struct lane *lane, const struct change *change);
 void lane_wake_after(struct lane *lane, int64_t delay_ms);

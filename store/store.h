@@ -16,18 +16,30 @@ struct store;
 
 enum store_role { STORE_WRITER, STORE_READER };
 
+/* Where the data is. It must outlive the store. */
+struct store_place {
+    const char *folder;
+    const char *url;    /* of PostgreSQL, or NULL for SQLite in the folder; see cluster.h */
+    const char *schema; /* there; it needs no escaping */
+    const uint8_t *key; /* KEY_SIZE bytes that encrypt the resources, or NULL */
+};
+
+/* What is wrong with such a URL, or NULL. It never quotes it. */
+const char *store_url_check(const char *url);
+
 /*
- * A folder has one writer, which creates or migrates the database and must be opened first.
- * With `key`, which is KEY_SIZE bytes and must outlive the store, resources are kept encrypted.
+ * A process has one writer, which creates or migrates the database and must be opened first.
  * Returns NULL with a problem.
  */
-struct store *store_open(const char *folder, enum store_role role, const uint8_t *key,
+struct store *store_open(const struct store_place *place, enum store_role role,
                          struct problem *problem);
 void store_close(struct store *store);
 
 void store_begin(struct store *store);
 
-/* True once everything is on disk. Otherwise nothing is. */
+bool store_has_failed(const struct store *store);
+
+/* True once everything is on disk. Otherwise nothing is, unless a network hid the outcome. */
 bool store_commit(struct store *store);
 
 /* The writer's upkeep, between transactions. */
@@ -48,6 +60,13 @@ struct store_usage store_usage(struct store *store);
 
 /* Gives up to so many empty bytes back to the file system. */
 void store_shrink(struct store *store, int64_t bytes);
+
+/*
+ * Hints of what this transaction is about to read or change, so that a database across a network
+ * can be asked for much at once. Whatever a queue or a search lists is foreseen without them.
+ */
+void store_foresee_delivery(struct store *store, int64_t event, int64_t subscription);
+void store_foresee_key(struct store *store, const char *tenant, const char *idempotency_key);
 
 /* Events */
 
@@ -134,6 +153,11 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
 size_t store_read_queue(struct store *store, int64_t subscription, struct place from,
                         bool backwards, struct place *places, size_t limit);
 
+typedef void queue_head_visitor(void *context, int64_t subscription, struct place head);
+
+/* For the writer: visits the first row of every queue that has one. */
+void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context);
+
 /* The unfinished deliveries in the same batch as this one, oldest first. The caller frees it. */
 GArray *store_read_batch(struct store *store, const struct delivery *member);
 
@@ -148,8 +172,8 @@ struct manifest {
 void store_put_manifest(struct store *store, const struct manifest *manifest);
 void store_delete_manifest(struct store *store, int64_t batch);
 
-/* Reads the first one. The caller frees its events. */
-bool store_first_manifest(struct store *store, struct manifest *manifest);
+/* Replaces it with the one that follows its batch. The caller frees the events. */
+bool store_next_manifest(struct store *store, struct manifest *manifest);
 
 /* The counts of every subscription, in the store's keeping until its next call. */
 const struct tallies *store_tallies(struct store *store);
@@ -199,7 +223,7 @@ enum resource_kind {
     RESOURCE_REPLY,
 };
 
-enum { RESOURCE_KINDS_MAX = 16 };
+#define RESOURCE_KINDS_MAX 16
 
 struct resource {
     enum resource_kind kind;
@@ -208,6 +232,9 @@ struct resource {
     const char *name; /* unique for its kind and tenant, or NULL */
     struct span document;
 };
+
+/* A copy in one allocation, to be freed with g_free. */
+struct resource *resource_copy(const struct resource *resource);
 
 typedef void resource_visitor(void *context, const struct resource *resource);
 

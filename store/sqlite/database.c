@@ -1,11 +1,26 @@
 #include "store/sqlite/database.h"
 
-#include "core/clock.h"
 #include "core/log.h"
+#include "store/sql/tally_log.h"
 #include "store/sqlite/vfs.h"
 
-#include <string.h>
 #include <unistd.h>
+
+struct statement {
+    struct rows rows;
+    sqlite3_stmt *handle;
+};
+
+static sqlite3_stmt *handle_of(struct rows *rows)
+{
+    return ((struct statement *)rows)->handle;
+}
+
+static void statement_free(void *statement)
+{
+    sqlite3_finalize(handle_of(statement));
+    g_free(statement);
+}
 
 struct store *database_open(const char *path, int flags, struct problem *problem)
 {
@@ -23,22 +38,21 @@ struct store *database_open(const char *path, int flags, struct problem *problem
     sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 
-    struct store *store = g_new0(struct store, 1);
-    store->db = db;
-    store->statements = g_hash_table_new(NULL, NULL);
-    return store;
+    struct sqlite *sqlite = g_new(struct sqlite, 1);
+    *sqlite =
+        (struct sqlite){store_head(&sqlite_driver, STORE_READER, NULL), db,
+                        .statements = g_hash_table_new_full(NULL, NULL, NULL, statement_free)};
+    return &sqlite->store;
 }
 
 void database_close(struct store *store)
 {
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, store->statements);
-    for (void *statement; g_hash_table_iter_next(&each, NULL, &statement);)
-        sqlite3_finalize(statement);
-    g_hash_table_unref(store->statements);
-    sqlite3_close(store->db);
-    g_free(store->folder);
-    g_free(store);
+    struct sqlite *sqlite = sqlite_of(store);
+    tally_log_free(store->tally_log);
+    g_hash_table_unref(sqlite->statements);
+    sqlite3_close(sqlite->db);
+    g_free(sqlite->folder);
+    g_free(sqlite);
 }
 
 bool database_check(struct store *store, int code)
@@ -49,80 +63,77 @@ bool database_check(struct store *store, int code)
         log_error("The disk failed to sync, so what it holds is unknown. Stopping.");
         _exit(1);
     }
-    if (!store->logged_ms || clock_steady_ms() - store->logged_ms >= 10 * SECOND_MS) {
-        store->logged_ms = clock_steady_ms();
-        log_error("The database failed: %s.", sqlite3_errmsg(store->db));
-    }
-    store->failed = true;
+    sql_fail(store, sqlite3_errmsg(sqlite_of(store)->db));
     return false;
 }
 
-sqlite3_stmt *database_query(struct store *store, const char *sql, const struct value *values)
+void database_run(struct store *store, const char *sql)
 {
-    if (store->failed)
+    database_check(store, sqlite3_exec(sqlite_of(store)->db, sql, NULL, NULL, NULL));
+}
+
+static struct statement *prepare(struct sqlite *sqlite, const char *sql)
+{
+    struct statement statement = {{&sqlite->store}, NULL};
+    if (!database_check(&sqlite->store,
+                        sqlite3_prepare_v3(sqlite->db, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                           &statement.handle, NULL)))
         return NULL;
-    sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
-    if (!statement) {
-        if (!database_check(store, sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT,
-                                                      &statement, NULL)))
-            return NULL;
-        g_hash_table_insert(store->statements, (char *)sql, statement);
-    }
-    for (int index = 1; values->type; values++, index++) {
-        if (values->type == SQLITE_INTEGER)
-            sqlite3_bind_int64(statement, index, values->integer);
-        else if (values->type == SQLITE_TEXT)
-            sqlite3_bind_text(statement, index, values->data, -1, SQLITE_STATIC);
+    struct statement *kept = g_memdup2(&statement, sizeof statement);
+    g_hash_table_insert(sqlite->statements, (char *)sql, kept);
+    return kept;
+}
+
+struct rows *database_query(struct store *store, enum manner manner G_GNUC_UNUSED, const char *sql,
+                            const struct value *values)
+{
+    struct statement *statement = g_hash_table_lookup(sqlite_of(store)->statements, sql);
+    if (!statement)
+        statement = prepare(sqlite_of(store), sql);
+    for (int index = 1; statement && values->type; values++, index++) {
+        if (values->type == VALUE_INTEGER)
+            sqlite3_bind_int64(statement->handle, index, values->integer);
+        else if (values->type == VALUE_TEXT)
+            sqlite3_bind_text(statement->handle, index, values->data, -1, SQLITE_STATIC);
         else
-            sqlite3_bind_blob64(statement, index, values->data, values->size, SQLITE_STATIC);
+            sqlite3_bind_blob64(statement->handle, index, values->data, values->size,
+                                SQLITE_STATIC);
     }
-    return statement;
+    return (struct rows *)statement;
 }
 
-bool database_next(struct store *store, sqlite3_stmt *rows)
+bool database_next(struct rows *rows)
 {
-    if (store->failed)
-        return false;
-    int code = sqlite3_step(rows);
-    return database_check(store, code) && code == SQLITE_ROW;
+    int code = sqlite3_step(handle_of(rows));
+    return database_check(rows->store, code) && code == SQLITE_ROW;
 }
 
-int database_execute(struct store *store, sqlite3_stmt *statement)
+int database_write(struct store *store, enum manner manner, const char *sql,
+                   const struct value *values)
 {
-    while (database_next(store, statement))
+    ROWS rows = database_query(store, manner, sql, values);
+    while (rows && database_next(rows))
         continue;
-    sqlite3_reset(statement);
-    return store->failed ? 0 : sqlite3_changes(store->db);
+    return store->failed ? 0 : sqlite3_changes(sqlite_of(store)->db);
 }
 
-int64_t database_scalar(struct store *store, sqlite3_stmt *rows)
+void database_release(struct rows *rows)
 {
-    int64_t value = database_next(store, rows) ? sqlite3_column_int64(rows, 0) : 0;
-    sqlite3_reset(rows);
-    return value;
+    sqlite3_reset(handle_of(rows));
 }
 
-size_t database_integers(struct store *store, sqlite3_stmt *rows, int64_t *values)
+int64_t database_integer(struct rows *rows, int column)
 {
-    size_t count = 0;
-    while (database_next(store, rows))
-        values[count++] = sqlite3_column_int64(rows, 0);
-    sqlite3_reset(rows);
-    return count;
+    return sqlite3_column_int64(handle_of(rows), column);
 }
 
-void rows_release(sqlite3_stmt **rows)
+struct span database_bytes(struct rows *rows, int column)
 {
-    sqlite3_reset(*rows);
+    const char *data = sqlite3_column_blob(handle_of(rows), column);
+    return (struct span){data, (size_t)sqlite3_column_bytes(handle_of(rows), column)};
 }
 
-struct span column_span(sqlite3_stmt *rows, int column)
+const char *database_text(struct rows *rows, int column)
 {
-    const char *data = sqlite3_column_blob(rows, column);
-    return (struct span){data, (size_t)sqlite3_column_bytes(rows, column)};
-}
-
-const char *column_text(sqlite3_stmt *rows, int column)
-{
-    return (const char *)sqlite3_column_text(rows, column);
+    return (const char *)sqlite3_column_text(handle_of(rows), column);
 }

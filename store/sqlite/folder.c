@@ -1,7 +1,7 @@
 #include "store/folder.h"
 
-#include "store/sqlite/events.h"
-#include "store/sqlite/queues.h"
+#include "store/sql/events.h"
+#include "store/sql/queues.h"
 #include "store/sqlite/schema.h"
 
 #include <errno.h>
@@ -80,10 +80,12 @@ static bool copy_pages(struct store *from, const char *partial, const char *file
     struct store *to = database_open(partial, SQLITE_OPEN_READWRITE, problem);
     if (!to)
         return false;
-    sqlite3_exec(to->db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL", NULL, NULL, NULL);
+    sqlite3_exec(sqlite_of(to)->db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL", NULL,
+                 NULL, NULL);
 
     /* The source's transaction is held throughout, so writes to it do not restart the copy. */
-    sqlite3_backup *backup = sqlite3_backup_init(to->db, "main", from->db, "main");
+    sqlite3_backup *backup =
+        sqlite3_backup_init(sqlite_of(to)->db, "main", sqlite_of(from)->db, "main");
     int code = backup ? SQLITE_OK : SQLITE_ERROR;
     while (code == SQLITE_OK)
         code = cancelled && *cancelled ? SQLITE_INTERRUPT
@@ -92,8 +94,8 @@ static bool copy_pages(struct store *from, const char *partial, const char *file
 
     /* Out of WAL mode a snapshot is one file, which can be read on a read-only disk. */
     if (code == SQLITE_DONE)
-        code = sqlite3_exec(to->db, "PRAGMA user_version; PRAGMA journal_mode = DELETE", NULL, NULL,
-                            NULL);
+        code = sqlite3_exec(sqlite_of(to)->db, "PRAGMA user_version; PRAGMA journal_mode = DELETE",
+                            NULL, NULL, NULL);
     database_close(to);
     return code == SQLITE_OK ||
            problem_set(problem, 500, NULL, "Cannot write %s: %s.", file, sqlite3_errstr(code));
@@ -167,7 +169,7 @@ static void audit_delivery(void *context, const struct delivery *delivery,
 static bool check_pages(struct store *store, const char *path, struct problem *problem)
 {
     ROWS rows = QUERY(store, "PRAGMA integrity_check(1)");
-    const char *verdict = database_next(store, rows) ? column_text(rows, 0) : "unreadable pages";
+    const char *verdict = rows_next(rows) ? column_text(rows, 0) : "unreadable pages";
     return strcmp(verdict, "ok") == 0 ||
            problem_set(problem, 500, NULL, "%s is damaged: %s.", path, verdict);
 }
@@ -189,7 +191,7 @@ static bool check_contents(struct store *store, const char *path, struct folder_
 {
     struct audit audit = {.store = store};
     ROWS events = QUERY(store, SELECT_EVENTS);
-    for (summary->events = 0; database_next(store, events); summary->events++) {
+    for (summary->events = 0; rows_next(events); summary->events++) {
         g_autoptr(event_t) event = event_from_row(events);
         store_visit_deliveries(store, event, 0, audit_delivery, &audit);
     }

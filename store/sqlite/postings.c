@@ -35,7 +35,7 @@ size_t bucket_find(struct span bucket, struct term term, struct id_range range, 
     return count;
 }
 
-static sqlite3_stmt *query_bucket(struct store *store, int64_t segment, int bucket)
+static struct rows *query_bucket(struct store *store, int64_t segment, int bucket)
 {
     return QUERY(store, "SELECT entries FROM postings WHERE bucket = ?",
                  INT(segment << BUCKET_BITS | bucket));
@@ -45,8 +45,7 @@ size_t postings_find_in(struct store *store, int64_t segment, struct term term,
                         struct id_range range, int64_t *ids, size_t limit)
 {
     ROWS rows = query_bucket(store, segment, bucket_of(term));
-    return database_next(store, rows) ? bucket_find(column_span(rows, 0), term, range, ids, limit)
-                                      : 0;
+    return rows_next(rows) ? bucket_find(column_span(rows, 0), term, range, ids, limit) : 0;
 }
 
 /* The segments after this one are in none of the slot's directories. */
@@ -79,8 +78,8 @@ static void find_undirected(struct finding *finding, int slot)
     ROWS segments =
         QUERY(store, finding->range.ascending ? SELECT_SEGMENTS : SELECT_SEGMENTS " DESC", INT(low),
               INT(finding->last_segment));
-    while (finding->count < finding->limit && database_next(store, segments))
-        find_in_segment(finding, sqlite3_column_int64(segments, 0));
+    while (finding->count < finding->limit && rows_next(segments))
+        find_in_segment(finding, column_integer(segments, 0));
 }
 
 static void find_directed(struct finding *finding, int slot)
@@ -92,7 +91,7 @@ static void find_directed(struct finding *finding, int slot)
     ROWS directories =
         QUERY(finding->store, range.ascending ? SELECT_DIRECTORIES : SELECT_DIRECTORIES " DESC",
               INT(slot), INT(range.low), INT(range.high));
-    while (finding->count < finding->limit && database_next(finding->store, directories)) {
+    while (finding->count < finding->limit && rows_next(directories)) {
         struct span directory = column_span(directories, 0);
         size_t most = directory.size / sizeof(struct entry);
         g_autofree int64_t *segments = g_new(int64_t, most);
@@ -121,7 +120,7 @@ static void direct_segment(struct store *store, int64_t segment, int bucket,
                            GByteArray *const parts[PARTS])
 {
     ROWS rows = query_bucket(store, segment, bucket);
-    if (!database_next(store, rows))
+    if (!rows_next(rows))
         return;
     struct span bytes = column_span(rows, 0);
     const struct entry *entries = (const struct entry *)bytes.data;
@@ -145,8 +144,8 @@ static void direct_bucket(struct store *store, int bucket)
     int64_t first = 0, last = 0;
     ROWS segments = QUERY(store, "SELECT last FROM segments WHERE last > ? ORDER BY last",
                           INT(last_directed(store, slot)));
-    while (database_next(store, segments)) {
-        last = sqlite3_column_int64(segments, 0);
+    while (rows_next(segments)) {
+        last = column_integer(segments, 0);
         first = first ? first : last;
         direct_segment(store, last, bucket, parts);
     }

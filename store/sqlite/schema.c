@@ -34,9 +34,9 @@ static const char *const migrations[] = {
     "  version INTEGER, state INTEGER,"
     "  PRIMARY KEY (subscription, queue, position, event)) WITHOUT ROWID;"
     /* Queues 0 to 2 are in the order of their events already. State 6 is scheduled. */
-    "CREATE INDEX pending_by_event ON pending (state, event) WHERE state;"
+    "CREATE INDEX pending_by_event ON pending (state, event) WHERE state > 0;"
     "CREATE INDEX pending_waiting ON pending (subscription, state, event)"
-    "  WHERE state AND queue > 2;"
+    "  WHERE state > 0 AND queue > 2;"
     "CREATE INDEX pending_scheduled ON pending (position, state) WHERE state = 6;"
 
     /* Changes to the counts of deliveries; see store/tallies.h. */
@@ -57,7 +57,7 @@ static const char *const migrations[] = {
     "CREATE INDEX deliveries_lost_by_subscription ON deliveries (subscription, phase, event)"
     "  WHERE phase >= 7;"
     "CREATE INDEX deliveries_unrouted ON deliveries (subscription, event, unrouted)"
-    "  WHERE unrouted;"
+    "  WHERE unrouted = 1;"
 
     "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number INTEGER, started INTEGER,"
     "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
@@ -100,7 +100,7 @@ bool schema_recognize(struct store *store, const char *path, struct problem *pro
 
     if (store->failed)
         return problem_set(problem, 500, NULL, "Cannot read %s: %s.", path,
-                           sqlite3_errmsg(store->db));
+                           sqlite3_errmsg(sqlite_of(store)->db));
     if (version < 0 || (application != APPLICATION_ID && (tables || version)))
         return problem_set(problem, 500, NULL, "%s is not a Postern database.", path);
     if (version > CURRENT_VERSION)
@@ -117,6 +117,6 @@ void schema_migrate(struct store *store)
          version < CURRENT_VERSION && !store->failed; version++) {
         g_autofree char *sql =
             g_strdup_printf("%s PRAGMA user_version = %" PRId64, migrations[version], version + 1);
-        database_check(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+        database_run(store, sql);
     }
 }

@@ -1,7 +1,7 @@
 #include "store/sqlite/terms.h"
 
 #include "core/clock.h"
-#include "store/sqlite/events.h"
+#include "store/sql/events.h"
 #include "store/sqlite/postings.h"
 
 #include <string.h>
@@ -31,15 +31,17 @@ struct terms {
     GArray *filters;      /* of the stored segments with keys that still hold, oldest first */
 };
 
-struct term term_of_text(const struct store *store, enum term_kind kind, const char *text)
+static struct term term_of_text(const struct store *store, enum term_kind kind, const char *text)
 {
-    return (struct term){kind, XXH3_64bits_withSeed(text, strlen(text), store->term_seed)};
+    return (struct term){kind,
+                         XXH3_64bits_withSeed(text, strlen(text), sqlite_of(store)->term_seed)};
 }
 
-struct term term_of_route(const struct store *store, int64_t subscription)
+static struct term term_of_route(const struct store *store, int64_t subscription)
 {
     int64_t bytes = GINT64_TO_LE(subscription);
-    return (struct term){TERM_ROUTE, XXH3_64bits_withSeed(&bytes, sizeof bytes, store->term_seed)};
+    return (struct term){TERM_ROUTE,
+                         XXH3_64bits_withSeed(&bytes, sizeof bytes, sqlite_of(store)->term_seed)};
 }
 
 static struct term term_of_idempotency(const struct store *store, const char *tenant,
@@ -76,7 +78,7 @@ static void add_entry(struct terms *terms, struct term term, int64_t event)
 
 void terms_add(struct store *store, const struct event *event)
 {
-    struct terms *terms = store->terms;
+    struct terms *terms = sqlite_of(store)->terms;
     if (terms->events++ == 0)
         terms->first = event->id;
     terms->last = event->id;
@@ -142,13 +144,13 @@ static void add_events_after(struct store *store, int64_t id)
                       "SELECT id, created, tenant, type, key, iif(?, idempotency_key, NULL), routes"
                       " FROM events WHERE id > ? ORDER BY id",
                       INT(store->role == STORE_WRITER), INT(id));
-    while (database_next(store, rows)) {
+    while (rows_next(rows)) {
         struct span route_bytes = column_span(rows, 6);
         size_t route_count = route_bytes.size / sizeof(int64_t);
         g_autofree int64_t *routes = copy_ids(route_bytes.data, route_count);
         terms_add(store, &(struct event){
-                             .id = sqlite3_column_int64(rows, 0),
-                             .created_ms = sqlite3_column_int64(rows, 1),
+                             .id = column_integer(rows, 0),
+                             .created_ms = column_integer(rows, 1),
                              .tenant = (char *)column_text(rows, 2),
                              .type = (char *)column_text(rows, 3),
                              .key = (char *)column_text(rows, 4),
@@ -161,15 +163,15 @@ static void add_events_after(struct store *store, int64_t id)
 
 void terms_load(struct store *store)
 {
-    store->terms = terms_new();
+    sqlite_of(store)->terms = terms_new();
     ROWS filters = QUERY(store,
                          "SELECT segment, newest, bits FROM key_filters"
                          " WHERE newest >= ? AND length(bits) = ? ORDER BY segment",
                          INT(clock_wall_ms() - IDEMPOTENCY_WINDOW_MS), INT(FILTER_BYTES));
-    while (database_next(store, filters)) {
-        struct filter filter = {sqlite3_column_int64(filters, 0), sqlite3_column_int64(filters, 1),
+    while (rows_next(filters)) {
+        struct filter filter = {column_integer(filters, 0), column_integer(filters, 1),
                                 g_memdup2(column_span(filters, 2).data, FILTER_BYTES)};
-        g_array_append_val(store->terms->filters, filter);
+        g_array_append_val(sqlite_of(store)->terms->filters, filter);
     }
 
     int64_t indexed = terms_last_indexed(store);
@@ -179,7 +181,7 @@ void terms_load(struct store *store)
 
 static bool write_segment(struct store *store, int64_t keys_since_ms)
 {
-    const struct terms *terms = store->terms;
+    const struct terms *terms = sqlite_of(store)->terms;
     store_begin(store);
     EXECUTE(store, "INSERT INTO segments VALUES (?, ?)", INT(terms->last), INT(terms->first));
     postings_write(store, terms->last, terms->buckets);
@@ -195,7 +197,7 @@ static bool write_segment(struct store *store, int64_t keys_since_ms)
 
 void terms_tend(struct store *store)
 {
-    struct terms *terms = store->terms;
+    struct terms *terms = sqlite_of(store)->terms;
     if (store->failed || (terms->events < SEGMENT_EVENTS && terms->entries < SEGMENT_ENTRIES) ||
         !write_segment(store, clock_wall_ms() - IDEMPOTENCY_WINDOW_MS))
         return;
@@ -231,9 +233,9 @@ void terms_prune(struct store *store, int64_t first, int64_t last)
 
 static void catch_up(struct store *store)
 {
-    if (!store->terms)
-        store->terms = terms_new();
-    struct terms *terms = store->terms;
+    if (!sqlite_of(store)->terms)
+        sqlite_of(store)->terms = terms_new();
+    struct terms *terms = sqlite_of(store)->terms;
     int64_t indexed = terms_last_indexed(store);
     /* A segment whose events are all gone is dropped as it is written. */
     if (indexed != terms->indexed || terms->entries > (size_t)2 * SEGMENT_ENTRIES) {
@@ -243,12 +245,14 @@ static void catch_up(struct store *store)
     add_events_after(store, terms->last);
 }
 
-size_t terms_find(struct store *store, struct term term, struct id_range range, int64_t *ids,
-                  size_t limit)
+size_t terms_find(struct store *store, enum term_kind kind, struct value wanted,
+                  struct id_range range, int64_t *ids, size_t limit)
 {
+    struct term term = kind == TERM_ROUTE ? term_of_route(store, wanted.integer)
+                                          : term_of_text(store, kind, wanted.data);
     if (store->role == STORE_READER)
         catch_up(store);
-    struct span newest = bucket_span(store->terms->buckets[bucket_of(term)]);
+    struct span newest = bucket_span(sqlite_of(store)->terms->buckets[bucket_of(term)]);
     size_t count = range.ascending ? 0 : bucket_find(newest, term, range, ids, limit);
     if (count < limit)
         count += postings_find(store, term, range, ids + count, limit - count);
@@ -257,10 +261,10 @@ size_t terms_find(struct store *store, struct term term, struct id_range range, 
     return count;
 }
 
-struct event *store_find_keyed_event(struct store *store, const char *tenant,
+struct event *terms_find_keyed_event(struct store *store, const char *tenant,
                                      const char *idempotency_key, int64_t since_ms)
 {
-    const struct terms *terms = store->terms;
+    const struct terms *terms = sqlite_of(store)->terms;
     const struct id_range newest_first = {0, INT64_MAX, false};
     struct term term = term_of_idempotency(store, tenant, idempotency_key);
 

@@ -12,18 +12,10 @@
 
 #include "store/sqlite/database.h"
 
-/* These numbers are stored. */
-enum term_kind { TERM_TENANT, TERM_TYPE, TERM_KEY, TERM_ROUTE, TERM_IDEMPOTENCY, TERM_KINDS };
-
 struct term {
     enum term_kind kind;
     uint64_t hash;
 };
-
-struct term term_of_text(const struct store *store, enum term_kind kind, const char *text);
-
-/* Subscription 0 stands for the events that matched none. */
-struct term term_of_route(const struct store *store, int64_t subscription);
 
 /* The writer's side. */
 void terms_load(struct store *store);
@@ -36,11 +28,8 @@ void terms_tend(struct store *store);
 /* Drops the segments that touch this range of ids and have no event left. */
 void terms_prune(struct store *store, int64_t first, int64_t last);
 
-struct id_range {
-    int64_t low, high; /* inclusive */
-    bool ascending;
-};
-
-/* Lists up to `limit` ids in the range that have the term, in order, and returns how many. */
-size_t terms_find(struct store *store, struct term term, struct id_range range, int64_t *ids,
-                  size_t limit);
+/* For the driver. */
+size_t terms_find(struct store *store, enum term_kind kind, struct value wanted,
+                  struct id_range range, int64_t *ids, size_t limit);
+struct event *terms_find_keyed_event(struct store *store, const char *tenant,
+                                     const char *idempotency_key, int64_t since_ms);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/sqlite/database.h"
+#include "store/sql/sql.h"
 
 /* Fails unless the store's key opens what is encrypted. With a key, encrypts what is not. */
 bool resources_adopt_key(struct store *store, struct problem *problem);

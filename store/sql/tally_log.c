@@ -1,4 +1,4 @@
-#include "store/sqlite/tally_log.h"
+#include "store/sql/tally_log.h"
 
 /* A short row takes as long to read as this many more bytes would. */
 enum { ROW_BYTES = 100, SLACK_BYTES = 64 * 1024 };
@@ -43,7 +43,8 @@ static int64_t append(struct store *store, const struct tallies *tallies)
     g_autoptr(GBytes) bytes = tallies_encode(tallies);
     struct span row = span_of_bytes(bytes);
     if (row.size)
-        EXECUTE(store, "INSERT INTO tallies (entries) VALUES (?)", BLOB(row));
+        WRITE(store, "INSERT INTO tallies SELECT coalesce(max(id), 0) + 1, ? FROM tallies",
+              BLOB(row));
     return (int64_t)row.size;
 }
 
@@ -68,8 +69,8 @@ const struct tallies *store_tallies(struct store *store)
     }
     ROWS rows =
         QUERY(store, "SELECT id, entries FROM tallies WHERE id > ? ORDER BY id", INT(log->last));
-    while (database_next(store, rows)) {
-        log->last = sqlite3_column_int64(rows, 0);
+    while (rows_next(rows)) {
+        log->last = column_integer(rows, 0);
         tallies_add_encoded(log->sum, column_span(rows, 1));
     }
     return log->sum;
@@ -81,8 +82,8 @@ static void sum_up(struct store *store)
     struct tally_log *log = store->tally_log;
     g_autoptr(GBytes) bytes = tallies_encode(store_tallies(store));
     struct span row = span_of_bytes(bytes);
-    EXECUTE(store, "DELETE FROM tallies");
-    EXECUTE(store, "INSERT INTO tallies VALUES (?, ?)", INT(log->last + 1), BLOB(row));
+    WRITE(store, "DELETE FROM tallies WHERE id >= ?", INT(log->first));
+    WRITE(store, "INSERT INTO tallies VALUES (?, ?)", INT(log->last + 1), BLOB(row));
     log->first_bytes = (int64_t)row.size;
     log->later_bytes = 0;
 }
@@ -94,10 +95,10 @@ void tally_log_tend(struct store *store)
         return;
     if (!log->first_bytes) {
         log->first_bytes =
-            SCALAR(store, "SELECT ifnull(length(entries), 1) FROM tallies ORDER BY id LIMIT 1");
-        log->later_bytes =
-            SCALAR(store, "SELECT sum(length(entries) + ?) FROM tallies", INT(ROW_BYTES)) -
-            log->first_bytes;
+            SCALAR(store, "SELECT coalesce(length(entries), 1) FROM tallies ORDER BY id LIMIT 1");
+        log->later_bytes = SCALAR(store, "SELECT sum(length(entries)) + count(*) * ? FROM tallies",
+                                  INT(ROW_BYTES)) -
+                           log->first_bytes;
     }
     /* In proportion, so that each change bears a constant share of summing up. */
     if (log->later_bytes > 2 * log->first_bytes + SLACK_BYTES)

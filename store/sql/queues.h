@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "store/sqlite/database.h"
+#include "store/sql/sql.h"
 
 /* Whether this delivery's places have rows yet. */
 bool queues_have(struct store *store, const struct delivery *delivery);

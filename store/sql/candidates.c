@@ -3,9 +3,8 @@
  * ids, and the list that reaches furthest, having passed over the most, is the one returned.
  */
 #include "core/id.h"
-#include "store/sqlite/events.h"
-#include "store/sqlite/queues.h"
-#include "store/sqlite/terms.h"
+#include "store/sql/events.h"
+#include "store/sql/queues.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +24,7 @@ struct scan {
 };
 
 /* Gathers from `select`, which has ?1 and ?2 for the range of ids, in the search's direction. */
-#define GATHER(scan, select, ...)                                                                  \
+#define LIST_IDS(scan, select, ...)                                                                \
     gather_rows(scan, QUERY((scan)->store,                                                         \
                             (scan)->search->oldest_first ? select " ORDER BY 1 LIMIT ?3"           \
                                                          : select " ORDER BY 1 DESC LIMIT ?3",     \
@@ -43,15 +42,16 @@ static void keep(const struct scan *scan, size_t count)
     g_array_set_size(scan->list, scan->list->len - (guint)(scan->limit - count));
 }
 
-static void gather_rows(const struct scan *scan, sqlite3_stmt *rows)
+static void gather_rows(const struct scan *scan, struct rows *rows)
 {
-    keep(scan, database_integers(scan->store, rows, make_room(scan)));
+    keep(scan, rows_integers(rows, make_room(scan)));
 }
 
-static void gather_term(const struct scan *scan, struct term term)
+static void gather_term(const struct scan *scan, enum term_kind kind, struct value wanted)
 {
     struct id_range range = {scan->low, scan->high, scan->search->oldest_first};
-    keep(scan, terms_find(scan->store, term, range, make_room(scan), scan->limit));
+    keep(scan, scan->store->driver->find_events(scan->store, kind, wanted, range, make_room(scan),
+                                                scan->limit));
 }
 
 /* Ends a list. True if it is short, so that no other is worth making. */
@@ -83,21 +83,21 @@ static bool offer(struct scan *scan)
 static void gather_queued(const struct scan *scan, int64_t subscription, enum state state)
 {
     if (!subscription) {
-        GATHER(scan,
-               "SELECT DISTINCT event FROM pending INDEXED BY pending_by_event"
-               " WHERE state AND state = ?4 AND event BETWEEN ?1 AND ?2",
-               INT(state));
+        LIST_IDS(scan,
+                 "SELECT DISTINCT event FROM pending INDEXED BY pending_by_event"
+                 " WHERE state > 0 AND state = ?4 AND event BETWEEN ?1 AND ?2",
+                 INT(state));
         return;
     }
     for (enum queue queue = 0; state == STATE_PENDING && queue < QUEUE_POLL; queue++)
-        GATHER(scan,
-               "SELECT event FROM pending WHERE subscription = ?4 AND queue = ?5"
-               " AND position = 0 AND event BETWEEN ?1 AND ?2",
-               INT(subscription), INT(queue));
-    GATHER(scan,
-           "SELECT event FROM pending INDEXED BY pending_waiting WHERE state AND queue > 2"
-           " AND subscription = ?4 AND state = ?5 AND event BETWEEN ?1 AND ?2",
-           INT(subscription), INT(state));
+        LIST_IDS(scan,
+                 "SELECT event FROM pending WHERE subscription = ?4 AND queue = ?5"
+                 " AND position = 0 AND event BETWEEN ?1 AND ?2",
+                 INT(subscription), INT(queue));
+    LIST_IDS(scan,
+             "SELECT event FROM pending INDEXED BY pending_waiting WHERE state > 0 AND queue > 2"
+             " AND subscription = ?4 AND state = ?5 AND event BETWEEN ?1 AND ?2",
+             INT(subscription), INT(state));
 }
 
 /* All that is in the state and has rows of that subscription. */
@@ -112,15 +112,16 @@ static void gather_rows_in_state(const struct scan *scan, int64_t subscription)
             gather_queued(scan, subscription,
                           scan->search->subscription ? STATE_SCHEDULED : STATE_AWAITING);
     } else if (subscription) {
-        GATHER(scan,
-               "SELECT event FROM deliveries INDEXED BY deliveries_lost_by_subscription"
-               " WHERE phase >= 7 AND subscription = ?4 AND phase = ?5 AND event BETWEEN ?1 AND ?2",
-               INT(subscription), INT(phase));
+        LIST_IDS(
+            scan,
+            "SELECT event FROM deliveries INDEXED BY deliveries_lost_by_subscription"
+            " WHERE phase >= 7 AND subscription = ?4 AND phase = ?5 AND event BETWEEN ?1 AND ?2",
+            INT(subscription), INT(phase));
     } else {
-        GATHER(scan,
-               "SELECT DISTINCT event FROM deliveries INDEXED BY deliveries_lost"
-               " WHERE phase >= 7 AND phase = ?4 AND event BETWEEN ?1 AND ?2",
-               INT(phase));
+        LIST_IDS(scan,
+                 "SELECT DISTINCT event FROM deliveries INDEXED BY deliveries_lost"
+                 " WHERE phase >= 7 AND phase = ?4 AND event BETWEEN ?1 AND ?2",
+                 INT(phase));
     }
 }
 
@@ -142,35 +143,35 @@ static void gather_strays(struct scan *scan)
     if (search->state == STATE_PENDING || search->state == STATE_SCHEDULED)
         queues_visit_unwritten(scan->store, gather_if_wanted, scan);
     if (search->state == STATE_PENDING && !search->subscription)
-        GATHER(scan,
-               "SELECT DISTINCT event FROM pending INDEXED BY pending_scheduled"
-               " WHERE state = 6 AND position <= ?4 AND +event BETWEEN ?1 AND ?2",
-               INT(clock_wall_ms()));
+        LIST_IDS(scan,
+                 "SELECT DISTINCT event FROM pending INDEXED BY pending_scheduled"
+                 " WHERE state = 6 AND position <= ?4 AND +event BETWEEN ?1 AND ?2",
+                 INT(clock_wall_ms()));
 }
 
 static bool offer_state(struct scan *scan)
 {
     const struct search *search = scan->search;
     if (search->state == STATE_UNMATCHED) {
-        gather_term(scan, term_of_route(scan->store, 0));
+        gather_term(scan, TERM_ROUTE, (struct value)INT(0));
     } else if (search->state != STATE_COMPLETED) {
         gather_rows_in_state(scan, search->subscription);
         gather_strays(scan);
     } else if (store_count_deliveries(scan->store, search->subscription).completed) {
         /* Success has no index, but a backlog that has not been tried has no rows here. */
-        GATHER(scan, "SELECT DISTINCT event FROM deliveries WHERE event BETWEEN ?1 AND ?2");
+        LIST_IDS(scan, "SELECT DISTINCT event FROM deliveries WHERE event BETWEEN ?1 AND ?2");
     }
     return offer(scan);
 }
 
 static bool offer_subscription(struct scan *scan)
 {
-    gather_term(scan, term_of_route(scan->store, scan->search->subscription));
+    gather_term(scan, TERM_ROUTE, (struct value)INT(scan->search->subscription));
     /* Deliveries that a replay or a fallback added are not among their events' routes. */
-    GATHER(scan,
-           "SELECT event FROM deliveries INDEXED BY deliveries_unrouted"
-           " WHERE unrouted AND subscription = ?4 AND event BETWEEN ?1 AND ?2",
-           INT(scan->search->subscription));
+    LIST_IDS(scan,
+             "SELECT event FROM deliveries INDEXED BY deliveries_unrouted"
+             " WHERE unrouted = 1 AND subscription = ?4 AND event BETWEEN ?1 AND ?2",
+             INT(scan->search->subscription));
     return offer(scan);
 }
 
@@ -178,7 +179,7 @@ static bool offer_text(struct scan *scan, enum term_kind kind, const char *text)
 {
     if (!text)
         return false;
-    gather_term(scan, term_of_text(scan->store, kind, text));
+    gather_term(scan, kind, (struct value)TEXT(text));
     return offer(scan);
 }
 
@@ -226,7 +227,7 @@ static void choose(struct scan *scan)
     offer_tenant_in_state(scan);
     if (scan->has_best)
         return;
-    GATHER(scan, "SELECT id FROM events WHERE id BETWEEN ?1 AND ?2");
+    LIST_IDS(scan, "SELECT id FROM events WHERE id BETWEEN ?1 AND ?2");
     offer(scan);
 }
 
@@ -245,6 +246,8 @@ size_t store_find_candidates(struct store *store, const struct search *search, i
     else if (cursor)
         scan.high = MIN(scan.high, cursor - 1);
     choose(&scan);
+    for (size_t i = 0; i < scan.count; i++)
+        events_foresee(store, ids[i]);
     return scan.count;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/sqlite/database.h"
+#include "store/sql/sql.h"
 
 /* An id this little ahead of its event's time is not worth recording. */
 enum { USUAL_ID_LEAD_MS = 100 };
@@ -10,16 +10,25 @@ enum { USUAL_ID_LEAD_MS = 100 };
     " fingerprint, tenant, type, key, content_type, idempotency_key, attributes, routes FROM "     \
     "events "
 
+/* Many payloads are read in one go only if they are short. Any other is NULL here. */
+#define SHORT_BODY "CASE WHEN length(body) <= 16384 THEN body END"
+
+/* Its one row, unless it is erased, has the whole payload. */
+struct rows *events_query_payload(struct store *store, int64_t id);
+
+/* Says that the event, and perhaps its payload, may be read in this transaction. */
+void events_foresee(struct store *store, int64_t id);
+
 /* Copies ids, turning them to or from little-endian. The caller frees the copy. */
 int64_t *copy_ids(const void *ids, size_t count);
 
 /* Makes an event, without its payload, from a row of SELECT_EVENTS. */
-struct event *event_from_row(sqlite3_stmt *rows);
+struct event *event_from_row(struct rows *rows);
 
 /* One pass over the events and their deliveries, side by side. */
 struct walk {
     struct store *store;
-    sqlite3_stmt *events, *deliveries;
+    struct rows *events, *deliveries;
     bool at_delivery;
 
     /* It has its times and priority, and only the routes whose deliveries have not changed yet. */

@@ -1,6 +1,6 @@
-#include "store/sqlite/queues.h"
+#include "store/sql/queues.h"
 
-#include "store/sqlite/events.h"
+#include "store/sql/events.h"
 
 enum { GENERATION_DELIVERIES = 4096, RESTING_DELIVERIES = 128, REST_MS = 1000 };
 
@@ -24,9 +24,9 @@ static void write_rows(void *store, const struct delivery *delivery,
     size_t count = delivery_places(delivery, places);
     enum state state = delivery_is_scheduled(delivery) ? STATE_SCHEDULED : delivery_state(delivery);
     for (size_t i = 0; i < count; i++)
-        EXECUTE(store, "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)", INT(delivery->subscription),
-                INT(places[i].queue), INT(places[i].position), INT(delivery->event),
-                INT(delivery->version), INT(i == 0 ? state : STATE_ANY));
+        GATHER(store, "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)", INT(delivery->subscription),
+               INT(places[i].queue), INT(places[i].position), INT(delivery->event),
+               INT(delivery->version), INT(i == 0 ? state : STATE_ANY));
 }
 
 void queues_note_event(struct store *store, const struct event *event)
@@ -47,11 +47,11 @@ bool queues_remove(struct store *store, const struct delivery *delivery)
     struct place places[PLACES_MAX];
     size_t count = delivery_places(delivery, places);
     for (size_t i = 0; i < count; i++)
-        if (!EXECUTE(store,
-                     "DELETE FROM pending WHERE subscription = ? AND queue = ? AND position = ?"
-                     " AND event = ? AND version = ?",
-                     INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
-                     INT(delivery->event), INT(delivery->version)))
+        if (!GATHER(store,
+                    "DELETE FROM pending WHERE subscription = ? AND queue = ? AND position = ?"
+                    " AND event = ? AND version = ?",
+                    INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
+                    INT(delivery->event), INT(delivery->version)))
             return false;
     return true;
 }
@@ -79,7 +79,7 @@ void queues_write(struct store *store, int64_t last)
     if (last <= written_through(store))
         return;
     visit_unwritten(store, last, write_rows, store);
-    EXECUTE(store, "UPDATE meta SET written_through = ?", INT(last));
+    WRITE(store, "UPDATE meta SET written_through = ?", INT(last));
     store->written_through = last;
 }
 
@@ -109,13 +109,35 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
 #define SELECT_QUEUE "SELECT position, event FROM pending WHERE subscription = ? AND queue = ? "
     ROWS rows = QUERY(store,
                       backwards ? SELECT_QUEUE "AND (position, event) <= (?, ?)"
-                                               " ORDER BY position DESC, event DESC"
+                                               " ORDER BY position DESC, event DESC LIMIT ?"
                                 : SELECT_QUEUE "AND (position, event) >= (?, ?)"
-                                               " ORDER BY position, event",
-                      INT(subscription), INT(from.queue), INT(from.position), INT(from.event));
+                                               " ORDER BY position, event LIMIT ?",
+                      INT(subscription), INT(from.queue), INT(from.position), INT(from.event),
+                      INT((int64_t)limit));
     size_t count = 0;
-    while (count < limit && database_next(store, rows))
-        places[count++] = (struct place){from.queue, sqlite3_column_int64(rows, 0),
-                                         sqlite3_column_int64(rows, 1)};
+    for (; rows_next(rows); count++) {
+        places[count] =
+            (struct place){from.queue, column_integer(rows, 0), column_integer(rows, 1)};
+        store_foresee_delivery(store, places[count].event, subscription);
+    }
     return count;
+}
+
+void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context)
+{
+    queues_write(store, INT64_MAX);
+    struct place head = {0};
+    for (int64_t subscription = 0;;) {
+        ROWS rows = QUERY(store,
+                          "SELECT subscription, queue, position, event FROM pending"
+                          " WHERE (subscription, queue) >= (?, ?) ORDER BY 1, 2, 3, 4 LIMIT 1",
+                          INT(subscription), INT(head.queue));
+        if (!rows_next(rows))
+            return;
+        subscription = column_integer(rows, 0);
+        head = (struct place){(enum queue)column_integer(rows, 1), column_integer(rows, 2),
+                              column_integer(rows, 3)};
+        visit(context, subscription, head);
+        head.queue++;
+    }
 }

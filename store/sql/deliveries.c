@@ -1,6 +1,7 @@
 /* Deliveries and their attempts. */
-#include "store/sqlite/queues.h"
-#include "store/sqlite/tally_log.h"
+#include "store/sql/events.h"
+#include "store/sql/queues.h"
+#include "store/sql/tally_log.h"
 
 /* In the order of the table: each column after the key, and the member that holds it. */
 /* clang-format off */
@@ -17,38 +18,44 @@
 #define AS_UPDATE(column, member) #column " = excluded." #column ", "
 #define AS_VALUE(column, member) INT(after->member),
 #define AS_READ(column, member)                                                                    \
-    delivery.member = (__typeof__(delivery.member))sqlite3_column_int64(rows, next++);
+    delivery.member = (__typeof__(delivery.member))column_integer(rows, next++);
 #define SELECT_DELIVERIES "SELECT event, subscription" STATE_COLUMNS(AS_NAME)
 
 enum { FIRST_REMARK_COLUMN = 21 };
 
-static struct delivery delivery_from_row(sqlite3_stmt *rows)
+static const char select_delivery[] =
+    SELECT_DELIVERIES " FROM deliveries WHERE event = ? AND subscription = ?";
+
+static struct delivery delivery_from_row(struct rows *rows)
 {
-    struct delivery delivery = {sqlite3_column_int64(rows, 0),
-                                .subscription = sqlite3_column_int64(rows, 1)};
+    struct delivery delivery = {column_integer(rows, 0), .subscription = column_integer(rows, 1)};
     int next = 2;
     STATE_COLUMNS(AS_READ)
     g_assert(next == FIRST_REMARK_COLUMN);
     return delivery;
 }
 
-static struct remarks remarks_from_row(sqlite3_stmt *rows)
+static struct remarks remarks_from_row(struct rows *rows)
 {
     return (struct remarks){
-        .result_cut = sqlite3_column_int(rows, FIRST_REMARK_COLUMN),
+        .result_cut = column_integer(rows, FIRST_REMARK_COLUMN),
         .error = column_text(rows, FIRST_REMARK_COLUMN + 1),
         .poll_url = column_text(rows, FIRST_REMARK_COLUMN + 2),
         .result = column_span(rows, FIRST_REMARK_COLUMN + 3),
     };
 }
 
+void store_foresee_delivery(struct store *store, int64_t event, int64_t subscription)
+{
+    FORESEE(store, select_delivery, INT(event), INT(subscription));
+    events_foresee(store, event);
+}
+
 bool store_get_delivery(struct store *store, int64_t event_id, int64_t subscription,
                         struct delivery *delivery)
 {
-    ROWS rows =
-        QUERY(store, SELECT_DELIVERIES " FROM deliveries WHERE event = ? AND subscription = ?",
-              INT(event_id), INT(subscription));
-    if (database_next(store, rows)) {
+    ROWS rows = RECALL(store, select_delivery, INT(event_id), INT(subscription));
+    if (rows_next(rows)) {
         *delivery = delivery_from_row(rows);
         return true;
     }
@@ -62,15 +69,16 @@ bool store_get_delivery(struct store *store, int64_t event_id, int64_t subscript
 GArray *store_read_batch(struct store *store, const struct delivery *member)
 {
     GArray *deliveries = g_array_new(FALSE, FALSE, sizeof *member);
-    ROWS rows =
-        QUERY(store,
-              SELECT_DELIVERIES " FROM (SELECT event, subscription FROM pending"
-                                " WHERE subscription = ? AND queue = ? AND position = ?)"
-                                " CROSS JOIN deliveries USING (event, subscription) ORDER BY event",
-              INT(member->subscription), INT(QUEUE_BATCH), INT(member->batch));
-    while (database_next(store, rows)) {
+    ROWS rows = QUERY(store,
+                      SELECT_DELIVERIES " FROM (SELECT event AS member FROM pending"
+                                        " WHERE subscription = ? AND queue = ? AND position = ?) p"
+                                        " CROSS JOIN deliveries d WHERE d.event = p.member"
+                                        " AND d.subscription = ?1 ORDER BY p.member",
+                      INT(member->subscription), INT(QUEUE_BATCH), INT(member->batch));
+    while (rows_next(rows)) {
         struct delivery delivery = delivery_from_row(rows);
         g_array_append_val(deliveries, delivery);
+        store_foresee_delivery(store, delivery.event, delivery.subscription);
     }
     return deliveries;
 }
@@ -87,8 +95,8 @@ void store_visit_deliveries(struct store *store, const struct event *event, int6
     /* Merges the rows with the routes, which stand for the deliveries that have no row yet. */
     size_t route = 0;
     for (bool more = true; more;) {
-        more = database_next(store, rows);
-        int64_t stored = more ? sqlite3_column_int64(rows, 1) : INT64_MAX;
+        more = rows_next(rows);
+        int64_t stored = more ? column_integer(rows, 1) : INT64_MAX;
         for (; route < event->route_count && event->routes[route] <= stored; route++) {
             int64_t routed = event->routes[route];
             if (routed == stored || (subscription && routed != subscription))
@@ -110,16 +118,19 @@ static bool insert_delivery(struct store *store, const struct delivery *after,
     static const struct attempt none;
     const struct attempt *sole = remarks->sole_attempt ? remarks->sole_attempt : &none;
 #define INSERT_DELIVERY                                                                            \
-    "INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?, ?, ?, ?, ?)"
+    "INTO deliveries VALUES (?, ?" STATE_COLUMNS(                                                  \
+        AS_PARAMETER) ", ?, ?, ?, ?, ?, ?, ?, ?)"                                                  \
+                      " ON CONFLICT (event, subscription)"
     /* clang-format off */
-    return EXECUTE(
+    return GATHER(
         store,
-        !replace ? "INSERT OR IGNORE " INSERT_DELIVERY
-                 : "INSERT " INSERT_DELIVERY " ON CONFLICT DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
-                   " result_cut = iif(excluded.result IS NULL, result_cut, excluded.result_cut),"
-                   " error = ifnull(excluded.error, error),"
-                   " poll_url = ifnull(excluded.poll_url, poll_url),"
-                   " result = ifnull(excluded.result, result)",
+        !replace ? "INSERT " INSERT_DELIVERY " DO NOTHING"
+                 : "INSERT " INSERT_DELIVERY " DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
+                   " result_cut = CASE WHEN excluded.result IS NULL THEN deliveries.result_cut"
+                   " ELSE excluded.result_cut END,"
+                   " error = coalesce(excluded.error, deliveries.error),"
+                   " poll_url = coalesce(excluded.poll_url, deliveries.poll_url),"
+                   " result = coalesce(excluded.result, deliveries.result)",
         INT(after->event), INT(after->subscription), STATE_COLUMNS(AS_VALUE)
         INT(remarks->result_cut), TEXT(remarks->error), TEXT(remarks->poll_url),
         BLOB(remarks->result), INT(sole->started_ms), INT(sole->duration_ms), INT(sole->status),
@@ -127,9 +138,24 @@ static bool insert_delivery(struct store *store, const struct delivery *after,
     /* clang-format on */
 }
 
+/* A write across a network does not tell what it found, so the version has to be read first. */
+static bool is_current(struct store *store, const struct delivery *delivery)
+{
+    ROWS rows = RECALL(store, select_delivery, INT(delivery->event), INT(delivery->subscription));
+    if (rows_next(rows))
+        return delivery_from_row(rows).version == delivery->version;
+    struct delivery stored;
+    return !queues_have(store, delivery) ||
+           store_get_delivery(store, delivery->event, delivery->subscription, &stored);
+}
+
 bool store_put_delivery(struct store *store, const struct delivery *before,
                         const struct delivery *after, const struct remarks *remarks)
 {
+    if (before && sql_is_remote(store) && !is_current(store, before))
+        return false;
+    FORGET(store, select_delivery, INT(after->event), INT(after->subscription));
+
     /* Either way, what shows `before` to be current is a write that had to be made anyway. */
     bool queued = before && queues_have(store, before);
     if ((queued && !queues_remove(store, before)) ||
@@ -143,14 +169,21 @@ bool store_put_delivery(struct store *store, const struct delivery *before,
 
 void store_put_attempt(struct store *store, int64_t event, const struct attempt *attempt)
 {
-    EXECUTE(store,
-            "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
-            " ON CONFLICT (event, subscription, number) DO UPDATE"
-            " SET started = min(started, ?4), duration = max(duration, ?5),"
-            " status = max(status, ?6), error = ifnull(error, ?7), response = ifnull(response, ?8)",
-            INT(event), INT(attempt->subscription), INT(attempt->number), INT(attempt->started_ms),
+    /* clang-format off */
+#define MERGED(column, test) \
+    " " #column " = CASE WHEN " test " THEN excluded." #column " ELSE attempts." #column " END"
+    GATHER(store,
+           "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+           " ON CONFLICT (event, subscription, number) DO UPDATE SET"
+           MERGED(started, "excluded.started < attempts.started") ","
+           MERGED(duration, "excluded.duration > attempts.duration") ","
+           MERGED(status, "excluded.status > attempts.status") ","
+           MERGED(error, "attempts.error IS NULL") ","
+           MERGED(response, "attempts.response IS NULL"),
+           INT(event), INT(attempt->subscription), INT(attempt->number), INT(attempt->started_ms),
             INT(attempt->duration_ms), INT(attempt->status), TEXT(attempt->error),
             BLOB(attempt->response));
+    /* clang-format on */
 }
 
 void store_erase_response(struct store *store, int64_t event, const struct attempt *attempt)
@@ -162,7 +195,7 @@ void store_erase_response(struct store *store, int64_t event, const struct attem
         " WHERE event = ? AND subscription = ? AND attempts = ?",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
-        EXECUTE(store, statements[i], INT(event), INT(attempt->subscription), INT(attempt->number));
+        WRITE(store, statements[i], INT(event), INT(attempt->subscription), INT(attempt->number));
 }
 
 void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
@@ -173,18 +206,18 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
               "SELECT * FROM (SELECT subscription, number, started, duration, status, error,"
               " response FROM attempts WHERE event = ?1 UNION ALL"
               " SELECT subscription, 1, sole_started, sole_duration, sole_status, NULL,"
-              " sole_response FROM deliveries WHERE event = ?1 AND sole_status)"
+              " sole_response FROM deliveries WHERE event = ?1 AND sole_status > 0) a"
               " WHERE (started, subscription, number) > (?2, ?3, ?4)"
               " ORDER BY started, subscription, number LIMIT ?5",
               INT(event), INT(after->started_ms), INT(after->subscription), INT(after->number),
               INT((int64_t)limit));
-    while (database_next(store, rows))
+    while (rows_next(rows))
         visit(context, &(struct attempt){
-                           .subscription = sqlite3_column_int64(rows, 0),
-                           .number = sqlite3_column_int(rows, 1),
-                           .started_ms = sqlite3_column_int64(rows, 2),
-                           .duration_ms = sqlite3_column_int64(rows, 3),
-                           .status = sqlite3_column_int(rows, 4),
+                           .subscription = column_integer(rows, 0),
+                           .number = column_integer(rows, 1),
+                           .started_ms = column_integer(rows, 2),
+                           .duration_ms = column_integer(rows, 3),
+                           .status = column_integer(rows, 4),
                            .error = column_text(rows, 5),
                            .response = column_span(rows, 6),
                        });

@@ -1,14 +1,38 @@
-#include "store/sqlite/resources.h"
+#include "store/sql/resources.h"
 
 #include "core/crypto.h"
 
+#include <string.h>
+
 #define SELECT_RESOURCES "SELECT sealed, document, id, kind, tenant, name FROM resources "
 
+static const char *place(char **cursor, struct span bytes)
+{
+    if (!bytes.data)
+        return NULL;
+    char *start = memcpy(*cursor, bytes.data, bytes.size);
+    *cursor += bytes.size + 1;
+    return start;
+}
+
+struct resource *resource_copy(const struct resource *resource)
+{
+    struct span tenant = span_of_text(resource->tenant), name = span_of_text(resource->name);
+    struct resource *copy =
+        g_malloc0(sizeof *copy + tenant.size + name.size + resource->document.size + 3);
+    char *cursor = (char *)(copy + 1);
+    *copy = *resource;
+    copy->tenant = place(&cursor, tenant);
+    copy->name = place(&cursor, name);
+    copy->document.data = place(&cursor, resource->document);
+    return copy;
+}
+
 /* From the first two columns. NULL if it cannot be decrypted. */
-static GBytes *read_document(const struct store *store, sqlite3_stmt *rows)
+static GBytes *read_document(const struct store *store, struct rows *rows)
 {
     struct span stored = column_span(rows, 1);
-    if (!sqlite3_column_int(rows, 0))
+    if (!column_integer(rows, 0))
         return g_bytes_new(stored.data, stored.size);
     return store->key ? unseal(store->key, stored) : NULL;
 }
@@ -19,11 +43,11 @@ void store_put_resource(struct store *store, const struct resource *resource)
         store->observe(store->observer, resource);
     g_autoptr(GBytes) sealed = store->key ? seal(store->key, resource->document) : NULL;
     struct span stored = sealed ? span_of_bytes(sealed) : resource->document;
-    EXECUTE(store,
-            "INSERT INTO resources VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
-            " SET name = excluded.name, sealed = excluded.sealed, document = excluded.document",
-            INT(resource->id), INT(resource->kind), TEXT(resource->tenant), TEXT(resource->name),
-            INT(sealed != NULL), BLOB(stored));
+    WRITE(store,
+          "INSERT INTO resources VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
+          " SET name = excluded.name, sealed = excluded.sealed, document = excluded.document",
+          INT(resource->id), INT(resource->kind), TEXT(resource->tenant), TEXT(resource->name),
+          INT(sealed != NULL), BLOB(stored));
 }
 
 void store_observe_resources(struct store *store, resource_visitor *observe, void *context)
@@ -34,46 +58,51 @@ void store_observe_resources(struct store *store, resource_visitor *observe, voi
 
 void resources_keep_last_id(struct store *store)
 {
-    EXECUTE(store, "UPDATE meta SET last_id = ?1 WHERE last_id < ?1", INT(store->last_id));
+    WRITE(store, "UPDATE meta SET last_id = ?1 WHERE last_id < ?1", INT(store->last_id));
 }
 
 void store_delete_resource(struct store *store, int64_t id)
 {
-    ROWS rows =
-        QUERY(store, "DELETE FROM resources WHERE id = ? RETURNING kind, tenant, name", INT(id));
-    while (database_next(store, rows) && store->observe)
-        store->observe(store->observer,
-                       &(struct resource){(enum resource_kind)sqlite3_column_int(rows, 0), id,
-                                          column_text(rows, 1), .name = column_text(rows, 2)});
+    ROWS rows = QUERY(store, "SELECT kind, tenant, name FROM resources WHERE id = ?", INT(id));
+    if (!rows_next(rows))
+        return;
+    enum resource_kind kind = (enum resource_kind)column_integer(rows, 0);
+    g_autofree char *tenant = g_strdup(column_text(rows, 1));
+    g_autofree char *name = g_strdup(column_text(rows, 2));
+    rows_release(&rows);
+    WRITE(store, "DELETE FROM resources WHERE id = ?", INT(id));
+    if (store->observe)
+        store->observe(store->observer, &(struct resource){kind, id, tenant, .name = name});
 }
 
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,
                             const char *name)
 {
-    return SCALAR(store,
-                  tenant ? "SELECT id FROM resources WHERE kind = ?1 AND name = ?3 AND tenant = ?2"
-                         : "SELECT id FROM resources WHERE kind = ?1 AND name = ?3",
-                  INT(kind), TEXT(tenant), TEXT(name));
+    return rows_scalar(
+        RECALL(store,
+               tenant ? "SELECT id FROM resources WHERE kind = ?1 AND name = ?3 AND tenant = ?2"
+                      : "SELECT id FROM resources WHERE kind = ?1 AND name = ?3 LIMIT 1",
+               INT(kind), TEXT(tenant ? tenant : ""), TEXT(name)));
 }
 
 GBytes *store_get_resource(struct store *store, enum resource_kind kind, int64_t id)
 {
-    ROWS rows = QUERY(store, SELECT_RESOURCES "WHERE id = ? AND kind = ?", INT(id), INT(kind));
-    return database_next(store, rows) ? read_document(store, rows) : NULL;
+    ROWS rows = RECALL(store, SELECT_RESOURCES "WHERE id = ? AND kind = ?", INT(id), INT(kind));
+    return rows_next(rows) ? read_document(store, rows) : NULL;
 }
 
-static void visit_rows(struct store *store, sqlite3_stmt *rows, resource_visitor *visit,
+static void visit_rows(struct store *store, struct rows *rows, resource_visitor *visit,
                        void *context)
 {
-    while (database_next(store, rows)) {
+    while (rows_next(rows)) {
         g_autoptr(GBytes) document = read_document(store, rows);
         if (!document) {
-            database_check(store, SQLITE_CORRUPT);
+            sql_fail(store, "a resource cannot be decrypted with this secret key");
             return;
         }
         visit(context, &(struct resource){
-                           .id = sqlite3_column_int64(rows, 2),
-                           .kind = (enum resource_kind)sqlite3_column_int(rows, 3),
+                           .id = column_integer(rows, 2),
+                           .kind = (enum resource_kind)column_integer(rows, 3),
                            .tenant = column_text(rows, 4),
                            .name = column_text(rows, 5),
                            .document = span_of_bytes(document),
@@ -103,28 +132,23 @@ size_t store_list_resources(struct store *store, enum resource_kind kind, const 
                        " AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4",
               INT(kind), INT(before), INT((int64_t)limit), INT((int64_t)skip), TEXT(tenant));
     size_t count = 0;
-    while (database_next(store, rows))
-        ids[count++] = sqlite3_column_int64(rows, 0);
+    while (rows_next(rows))
+        ids[count++] = column_integer(rows, 0);
     return count;
 }
 
 static bool key_fits(struct store *store)
 {
-    ROWS rows = QUERY(store, SELECT_RESOURCES "WHERE sealed LIMIT 1");
-    if (!database_next(store, rows))
+    ROWS rows = QUERY(store, SELECT_RESOURCES "WHERE sealed = 1 LIMIT 1");
+    if (!rows_next(rows))
         return true;
     g_autoptr(GBytes) document = read_document(store, rows);
     return document != NULL;
 }
 
-static void seal_document(sqlite3_context *call, int count G_GNUC_UNUSED, sqlite3_value **arguments)
+static void set_aside(void *copies, const struct resource *resource)
 {
-    const char *plain = sqlite3_value_blob(arguments[0]);
-    g_autoptr(GBytes) sealed = seal(
-        sqlite3_user_data(call), (struct span){plain, (size_t)sqlite3_value_bytes(arguments[0])});
-    size_t size = 0;
-    void *bytes = g_bytes_unref_to_data(g_steal_pointer(&sealed), &size);
-    sqlite3_result_blob64(call, bytes, size, g_free);
+    g_ptr_array_add(copies, resource_copy(resource));
 }
 
 bool resources_adopt_key(struct store *store, struct problem *problem)
@@ -134,19 +158,16 @@ bool resources_adopt_key(struct store *store, struct problem *problem)
                            store->key ? "The secret key is not the one that encrypted this data."
                                       : "The secrets in this data are encrypted: give their key in "
                                         "POSTERN_SECRET_KEY or with --secret-key-file.");
-    if (!store->key || !SCALAR(store, "SELECT 1 FROM resources WHERE NOT sealed"))
+    if (!store->key || !SCALAR(store, "SELECT 1 FROM resources WHERE sealed = 0 LIMIT 1"))
         return true;
 
     /* By way of an empty table, so that no page keeps a stray copy of the plain text. */
-    sqlite3_create_function(store->db, "seal", 1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                            (void *)store->key, seal_document, NULL, NULL);
-    database_check(store, sqlite3_exec(store->db,
-                                       "CREATE TEMP TABLE encrypted AS SELECT id, kind, tenant,"
-                                       " name, 1, iif(sealed, document, seal(document))"
-                                       " FROM resources;"
-                                       "DELETE FROM resources;"
-                                       "INSERT INTO resources SELECT * FROM encrypted;"
-                                       "DROP TABLE encrypted",
-                                       NULL, NULL, NULL));
+    g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
+    ROWS rows = STREAM(store, SELECT_RESOURCES "ORDER BY id");
+    visit_rows(store, rows, set_aside, copies);
+    rows_release(&rows);
+    WRITE(store, "DELETE FROM resources");
+    for (guint i = 0; i < copies->len; i++)
+        store_put_resource(store, copies->pdata[i]);
     return true;
 }

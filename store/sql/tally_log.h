@@ -1,7 +1,7 @@
 /* The log of tallies; see store/tallies.h. */
 #pragma once
 
-#include "store/sqlite/database.h"
+#include "store/sql/sql.h"
 
 struct tally_log *tally_log_new(void);
 void tally_log_free(struct tally_log *log);
