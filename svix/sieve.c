@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Events looked at for one page. Past this it ends early, with an iterator to go on from. */
-enum { PAGE_EFFORT = 50000 };
+enum { PAGE_EFFORT = 10000 };
 
 const char *const sieve_status_names[] = {"", "0", "1", "2", "3", "4", NULL};
 
