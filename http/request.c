@@ -86,13 +86,23 @@ static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind G_GNU
     return query->valid ? MHD_YES : MHD_NO;
 }
 
+static bool add_to_list(struct query *query, const struct field *field, const char *value)
+{
+    const char *list = *(char **)((char *)query->target + field->offset);
+    g_autofree char *earlier = list ? g_uri_escape_string(list, ",", FALSE) : NULL;
+    g_autofree char *joined = earlier ? g_strconcat(earlier, ",", value, NULL) : NULL;
+    return set_parameter(query, field->name, joined ? joined : value);
+}
+
 static enum MHD_Result on_lax_parameter(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED,
                                         const char *name, const char *value)
 {
     struct query *query = context;
+    size_t length = strcspn(name, "[%");
     for (const struct field *field = query->fields; field->name && value && *value; field++)
-        if (g_ascii_strcasecmp(field->name, name) == 0)
-            query->valid = set_parameter(query, name, value);
+        if (g_ascii_strncasecmp(field->name, name, length) == 0 && !field->name[length])
+            query->valid = field->flags & FIELD_LIST ? add_to_list(query, field, value)
+                                                     : set_parameter(query, field->name, value);
     return query->valid ? MHD_YES : MHD_NO;
 }
 

@@ -44,7 +44,7 @@ bool request_query(const struct request *request, const struct field *fields, vo
 
 /*
  * The same for clients that send more than is asked of them: unknown and empty parameters are
- * ignored, and one given twice is read twice.
+ * ignored, and a FIELD_LIST may be repeated, also as "name[]".
  */
 bool request_lax_query(const struct request *request, const struct field *fields, void *target,
                        struct problem *problem);

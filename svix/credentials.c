@@ -47,6 +47,11 @@ static void rotate_run(struct ask *ask)
         json_object_set_new(document, "secret", credentials_secret(input->key));
     if (action_rotate(&ask->operation, ask->endpoint, document))
         ask->operation.answer.status = 204;
+    else if (ask->problem->status == 409)
+        problem_set(ask->problem, 409, NULL,
+                    "%d earlier secrets are still in their grace periods. Wait for one to end, or "
+                    "end them all with a gracePeriodSeconds of 0.",
+                    RETIRED_MAX);
     else
         translate_problem(ask->problem, "secret", "key");
 }

@@ -96,6 +96,14 @@ static bool choose_payload(const struct message_in *input, struct span *payload,
     return payload->data || problem_set(problem, 422, "payload", "payload is required.");
 }
 
+/* Unlike an endpoint's, a message's empty list can mean only one thing. */
+static void drop_if_empty(json_t *document, const char *name)
+{
+    const json_t *list = json_object_get(document, name);
+    if (json_is_array(list) && json_array_size(list) == 0)
+        json_object_del(document, name);
+}
+
 static void add_labels(struct draft *draft, const char *name, char *const *labels)
 {
     if (!labels)
@@ -164,6 +172,8 @@ static bool read_request(struct publication *publication, const struct request *
     struct span payload = {0};
     json_auto_t *document =
         json_parse_document(request_body(request), "payload", &payload, problem);
+    drop_if_empty(document, "channels");
+    drop_if_empty(document, "tags");
     if (!document || !fields_parse(message_fields, input, document, problem) ||
         !check_retention(input, operation->engine->options.retention_ms, problem) ||
         !choose_payload(input, &payload, problem))

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Events looked at for one page. Past this it ends early, with an iterator to go on from. */
-enum { PAGE_EFFORT = 10000 };
+/* Events looked at for one page. Past these it ends early, with an iterator to go on from. */
+enum { EFFORT_LEAST = 10000, EFFORT_PER_ITEM = 1000 };
 
 const char *const sieve_status_names[] = {"", "0", "1", "2", "3", "4", NULL};
 
@@ -56,7 +56,8 @@ void sieve_events(struct page *page, struct search search, sieve_offer *offer)
 
     int64_t cursor = edge ? edge + (page->ascending ? -1 : 1) : 0;
     size_t step = (size_t)ask->query.limit + 2;
-    for (size_t seen = 0; seen < PAGE_EFFORT; seen += step, step *= 2) {
+    size_t effort = MAX(EFFORT_LEAST, (size_t)ask->query.limit * EFFORT_PER_ITEM);
+    for (size_t seen = 0; seen < effort; seen += step, step *= 2) {
         cursor = search_events(ask->store, &search, cursor, step, step, sift,
                                &(struct sifting){page, offer});
         if (!cursor || page->more)

@@ -1,5 +1,6 @@
 // What a team that moves from Svix relies on beyond each operation's own job.
 import assert from 'node:assert/strict';
+import { generateKeyPairSync, verify } from 'node:crypto';
 import { describe, test } from 'node:test';
 import fc from 'fast-check';
 import * as older from 'svix-1';
@@ -88,7 +89,11 @@ describe('the two APIs', { concurrency: true }, () => {
   test('a payload keeps its spelling, however the document around it is written', async (t) => {
     const { gateway, app, listen } = await startSvix(t);
     const hook = await listen();
-    const odd = ['{"z":1.0, "a":12345678901234567890123,"a":"\\u00e9\\ud83d\\u0000"}', 'null', '[ ]'];
+    const odd = [
+      '{"z":1.0, "a":12345678901234567890123,"a":"\\u00e9\\ud83d\\u0000"}',
+      'null',
+      '[ ]',
+    ];
     const payloads = [...odd, ...fc.sample(fc.json(), { seed: 7, numRuns: 20 })];
 
     for (const [index, payload] of payloads.entries()) {
@@ -145,6 +150,40 @@ describe('the two APIs', { concurrency: true }, () => {
     );
     assert.ok(Math.max(...times.flat()) - started > 550);
     assert.ok(Math.max(...times.map((it) => it[0])) < Math.min(...times.map((it) => it[19])));
+  });
+
+  test('a list of types may be written as any of the SDKs writes it', async (t) => {
+    const { gateway, app, post } = await startSvix(t);
+    for (const eventType of 'abc') await post({ eventType, tags: [] });
+
+    for (const query of [
+      '=a%2Cb',
+      '=a&event_types=b',
+      '[]=a&event_types%5B%5D=b',
+      '=a,%20b&tag=',
+    ]) {
+      const { data } = await gateway.api('GET', `/api/v1/app/${app}/msg?event_types${query}`);
+      assert.equal(data.map(({ eventType }) => eventType).join(), 'b,a', query);
+    }
+  });
+
+  test('an Ed25519 key can be brought along, and only its public half is shown', async (t) => {
+    const { svix, app, listen, post } = await startSvix(t);
+    const { privateKey, publicKey } = generateKeyPairSync('ed25519');
+    const { d, x } = privateKey.export({ format: 'jwk' });
+    const [seed, point] = [d, x].map((part) => Buffer.from(part, 'base64url'));
+    const hook = await listen({
+      secret: `whsk_${Buffer.concat([seed, point]).toString('base64')}`,
+    });
+
+    await post();
+
+    const [{ body, headers }] = await hook.received(1);
+    const signed = Buffer.from(`${headers['svix-id']}.${headers['svix-timestamp']}.${body}`);
+    const signature = Buffer.from(headers['svix-signature'].replace('v1a,', ''), 'base64');
+    assert.ok(verify(null, signed, publicKey, signature));
+    const { key } = await svix.endpoint.getSecret(app, hook.id);
+    assert.equal(key, `whpk_${point.toString('base64')}`);
   });
 
   test('a search that finds little goes on from where it gave up', async (t) => {

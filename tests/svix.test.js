@@ -352,7 +352,11 @@ describe("Svix's SDK", { concurrency: true }, () => {
 
     await svix.endpoint.replayMissing(app, hook.id, { since: LONG_AGO });
     await attempts(earlier, 1);
-    assert.deepEqual(Object.fromEntries(hook.counts), { [one.id]: 2, [two.id]: 2, [earlier.id]: 1 });
+    assert.deepEqual(Object.fromEntries(hook.counts), {
+      [one.id]: 2,
+      [two.id]: 2,
+      [earlier.id]: 1,
+    });
 
     await svix.message.expungeContent(app, one.id);
     const expunged = await svix.message.get(app, one.id, { withContent: true });

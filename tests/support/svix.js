@@ -18,7 +18,7 @@ export function connect(gateway, { token = TOKEN, Sdk = Svix, fetch = recordingF
   return new Sdk(token, { serverUrl: gateway.url, fetch });
 }
 
-/** A gateway with one application. `listen` gives it an endpoint, and returns that's receiver. */
+/** A gateway with one application. `listen` gives it an endpoint, and returns its receiver. */
 export async function startSvix(t, { Sdk, ...options } = {}) {
   const gateway = await startGateway(t, options);
   const svix = connect(gateway, { Sdk });
