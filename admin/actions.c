@@ -51,11 +51,17 @@ struct subscription *action_create_subscription(struct operation *operation, con
 bool action_change_subscription(struct operation *operation, struct subscription *subscription,
                                 const json_t *document)
 {
-    bool had_pins = subscription->format == FORMAT_CHANGES;
-    if (!merge(operation, subscription, document) ||
-        !journal_save_subscription(&operation->journal, subscription, &operation->answer.problem))
+    enum format earlier = subscription->format;
+    return merge(operation, subscription, document) &&
+           action_save_subscription(operation, subscription, earlier);
+}
+
+bool action_save_subscription(struct operation *operation, struct subscription *subscription,
+                              enum format earlier)
+{
+    if (!journal_save_subscription(&operation->journal, subscription, &operation->answer.problem))
         return false;
-    if (had_pins && subscription->format != FORMAT_CHANGES)
+    if (earlier == FORMAT_CHANGES && subscription->format != FORMAT_CHANGES)
         task_begin(&operation->journal,
                    &(struct task){.kind = TASK_DRAIN, .subscription = subscription->id});
     return true;

@@ -22,6 +22,10 @@ bool action_change_subscription(struct operation *operation, struct subscription
 bool action_rotate(struct operation *operation, struct subscription *subscription,
                    const json_t *document);
 
+/* Stores one that has been checked. `earlier` is the format that it had. */
+bool action_save_subscription(struct operation *operation, struct subscription *subscription,
+                              enum format earlier);
+
 /* Sets the 409 of a replay to a disabled subscription, and returns false. */
 bool action_refuse_disabled(struct operation *operation);
 

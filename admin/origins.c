@@ -6,7 +6,6 @@
 #include "core/json.h"
 #include "delivery/origins/schedule.h"
 #include "delivery/origins/source.h"
-#include "subscriptions/event_type.h"
 #include "subscriptions/tenant.h"
 
 #include <string.h>
@@ -63,9 +62,6 @@ static bool check_identity(struct store *store, const struct origin *origin,
                            const struct origin *before, struct problem *problem)
 {
     const struct origin_kind *kind = origin->kind;
-    if (before && strcmp(before->tenant, origin->tenant) != 0)
-        return problem_set(problem, 422, "tenant", "tenant cannot be changed; make a new %s.",
-                           kind->noun);
     if (!origin->name || (before && g_strcmp0(before->name, origin->name) == 0))
         return true;
     int64_t holder = store_find_resource(store, kind->resource,
@@ -96,19 +92,6 @@ static bool confine(const struct operation *operation, struct origin *origin,
                                     origin->kind->resource, problem);
 }
 
-/* A schedule whose events would be refused is better refused itself. */
-static bool check_catalogue(const struct operation *operation, const struct origin *origin,
-                            const struct origin *before, struct problem *problem)
-{
-    if (origin->kind != &schedule_kind || !operation->engine->options.require_event_types)
-        return true;
-    const char *name = ((const struct schedule *)origin)->type;
-    g_auto(event_type_t) type = {0};
-    return (before && strcmp(((const struct schedule *)before)->type, name) == 0) ||
-           (event_type_load(operation->journal.store, name, &type) && !type.archived) ||
-           event_type_refuse(name, problem);
-}
-
 /* Applies the request's document to `origin`, which it takes, and stores the result. */
 static void save(struct operation *operation, struct origin *origin, const struct origin *before)
 {
@@ -120,18 +103,15 @@ static void save(struct operation *operation, struct origin *origin, const struc
         g_free(origin->tenant);
         origin->tenant = g_strdup(operation->actor->tenant);
     }
-    if (!fields_merge(self->kind->fields, origin, self->call.document, FOR_USER, problem) ||
-        !fields_require(self->kind->fields, origin, problem) ||
-        !self->kind->settle(origin, before, journal->now_ms, problem) ||
+    if (!origin_merge(origin, before, self->call.document, journal->now_ms, problem) ||
         !confine(operation, origin, before, problem) ||
-        !check_catalogue(operation, origin, before, problem) ||
+        !schedule_check_catalogue(journal->store, origin, before, problem) ||
         !check_identity(journal->store, origin, before, problem))
         return;
     if (!before) {
         origin->id = store_new_id(journal->store);
         origin->created_ms = journal->now_ms;
     }
-    origin->updated_ms = journal->now_ms;
     origin_save(origin, journal->store);
     write_origin(answer_start(&operation->answer, before ? 200 : 201), origin);
 }

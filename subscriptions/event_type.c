@@ -77,15 +77,22 @@ bool event_type_merge(struct event_type *type, const json_t *document, struct pr
             problem_set(problem, 422, "name", "name cannot be changed; make a new event type."));
 }
 
+bool event_types_have_room(struct store *store, size_t count, struct problem *problem)
+{
+    return (count <= EVENT_TYPES_MAX && !document_count_reaches(store, RESOURCE_EVENT_TYPE, NULL,
+                                                                EVENT_TYPES_MAX - count + 1)) ||
+           problem_set(problem, 422, NULL, "The catalogue may have at most %d types.",
+                       EVENT_TYPES_MAX);
+}
+
 bool event_type_save(struct store *store, struct event_type *type, int64_t now_ms,
                      struct problem *problem)
 {
     if (!type->number) {
         if (number_of(store, type->name))
             return problem_set(problem, 409, "name", "The catalogue has this type already.");
-        if (document_count_reaches(store, RESOURCE_EVENT_TYPE, NULL, EVENT_TYPES_MAX))
-            return problem_set(problem, 422, NULL, "The catalogue may have at most %d types.",
-                               EVENT_TYPES_MAX);
+        if (!event_types_have_room(store, 1, problem))
+            return false;
         type->number = store_new_id(store);
         type->created_ms = now_ms;
     }

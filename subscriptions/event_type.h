@@ -37,6 +37,9 @@ GPtrArray *event_type_names(struct store *store);
 /* Sets the fields that a user's document has. */
 bool event_type_merge(struct event_type *type, const json_t *document, struct problem *problem);
 
+/* Whether so many more would fit in the catalogue. */
+bool event_types_have_room(struct store *store, size_t count, struct problem *problem);
+
 /* A new one fails with a 409 if its name is taken. */
 bool event_type_save(struct store *store, struct event_type *type, int64_t now_ms,
                      struct problem *problem);

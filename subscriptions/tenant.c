@@ -98,14 +98,20 @@ static void put(struct store *store, struct tenant *tenant, int64_t now_ms)
     document_save(store, resource, tenant_fields, tenant);
 }
 
-bool tenant_save(struct store *store, struct tenant *tenant, int64_t now_ms,
-                 struct problem *problem)
+bool tenant_check_names(struct store *store, const struct tenant *tenant, struct problem *problem)
 {
     if (!tenant->number && number_of_either(store, tenant->id))
         return problem_set(problem, 409, "id", "A tenant has this as its id or alias already.");
     int64_t holder = tenant->alias ? number_of_either(store, tenant->alias) : 0;
-    if (holder && holder != tenant->number)
-        return problem_set(problem, 409, "alias", "A tenant has this as its id or alias already.");
+    return !holder || holder == tenant->number ||
+           problem_set(problem, 409, "alias", "A tenant has this as its id or alias already.");
+}
+
+bool tenant_save(struct store *store, struct tenant *tenant, int64_t now_ms,
+                 struct problem *problem)
+{
+    if (!tenant_check_names(store, tenant, problem))
+        return false;
     put(store, tenant, now_ms);
     return true;
 }

@@ -41,7 +41,8 @@ bool tenant_find(struct store *store, const char *id_or_alias, struct tenant *te
 /* Sets the fields that a user's document has. A tenant with no id yet takes the document's. */
 bool tenant_merge(struct tenant *tenant, const json_t *document, struct problem *problem);
 
-/* Fails with a 409 if another has its alias or, for a new one, its id. */
+/* Both fail with a 409 if another has its alias or, for a new one, its id. */
+bool tenant_check_names(struct store *store, const struct tenant *tenant, struct problem *problem);
 bool tenant_save(struct store *store, struct tenant *tenant, int64_t now_ms,
                  struct problem *problem);
 

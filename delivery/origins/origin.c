@@ -4,6 +4,8 @@
 #include "delivery/origins/source.h"
 #include "store/document.h"
 
+#include <string.h>
+
 struct origin *origin_new(struct engine *engine, const struct origin_kind *kind)
 {
     struct origin *origin = g_malloc0(kind->size);
@@ -21,6 +23,20 @@ void origin_free(struct origin *origin)
         origin->kind->clear(origin);
     fields_clear(origin->kind->fields, origin);
     g_free(origin);
+}
+
+bool origin_merge(struct origin *origin, const struct origin *before, const json_t *document,
+                  int64_t now_ms, struct problem *problem)
+{
+    const struct origin_kind *kind = origin->kind;
+    if (!fields_merge(kind->fields, origin, document, FOR_USER, problem) ||
+        !fields_require(kind->fields, origin, problem))
+        return false;
+    if (before && strcmp(before->tenant, origin->tenant) != 0)
+        return problem_set(problem, 422, "tenant", "tenant cannot be changed; make a new %s.",
+                           kind->noun);
+    origin->updated_ms = now_ms;
+    return kind->settle(origin, before, now_ms, problem);
 }
 
 struct origin *origin_decode(struct engine *engine, const struct origin_kind *kind,

@@ -60,6 +60,10 @@ void origin_free(struct origin *origin);
 typedef struct origin origin_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(origin_t, origin_free)
 
+/* Applies a user's document and checks the result. `before` is NULL for a new one. */
+bool origin_merge(struct origin *origin, const struct origin *before, const json_t *document,
+                  int64_t now_ms, struct problem *problem);
+
 /* On a store's thread. The first two return NULL if there is none, or it cannot be read. */
 
 struct origin *origin_decode(struct engine *engine, const struct origin_kind *kind,

@@ -4,6 +4,7 @@
 #include "core/units.h"
 #include "core/zone.h"
 #include "delivery/origins/firing.h"
+#include "subscriptions/event_type.h"
 
 #include <string.h>
 
@@ -41,7 +42,7 @@ static void payload_emit(GString *out, const char *name, const void *slot, enum 
 
 static const struct field_custom payload_field = {payload_parse, payload_emit, payload_clear};
 
-static const struct field schedule_fields[] = {
+const struct field schedule_fields[] = {
     ORIGIN_HEAD_FIELDS(ID_SCHEDULE),
     {"name", FIELD_TEXT, AT(origin.name), .max = 128, .about = "unique in its tenant"},
     {"cron", FIELD_TEXT, AT(expression), .max = 1024, .flags = FIELD_REQUIRED,
@@ -119,6 +120,18 @@ static bool check_event(const struct schedule *schedule, struct problem *problem
            problem_set(problem, 413, "payload",
                        "payload is larger than the limit of %s, which --max-payload sets.",
                        size_format(payload_max, limit));
+}
+
+bool schedule_check_catalogue(struct store *store, const struct origin *origin,
+                              const struct origin *before, struct problem *problem)
+{
+    if (origin->kind != &schedule_kind || !origin->engine->options.require_event_types)
+        return true;
+    const char *name = ((const struct schedule *)origin)->type;
+    g_auto(event_type_t) type = {0};
+    return (before && strcmp(((const struct schedule *)before)->type, name) == 0) ||
+           (event_type_load(store, name, &type) && !type.archived) ||
+           event_type_refuse(name, problem);
 }
 
 static bool settle(struct origin *origin, const struct origin *earlier, int64_t now_ms,

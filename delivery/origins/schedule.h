@@ -29,6 +29,7 @@ struct schedule {
     struct timer timer; /* while in force */
 };
 
+extern const struct field schedule_fields[];
 extern const struct origin_kind schedule_kind;
 
 /* Reads the expression and the zone, which may have left the system since it was saved. */
@@ -39,3 +40,7 @@ bool schedule_prepare(struct schedule *schedule, struct problem *problem);
  * it returns for publishing. Returns 0 if that leaves none due. Pure.
  */
 int64_t schedule_advance(struct schedule *schedule, int64_t now_ms);
+
+/* On a store's thread: a schedule whose events would be refused is better refused itself. */
+bool schedule_check_catalogue(struct store *store, const struct origin *origin,
+                              const struct origin *before, struct problem *problem);

@@ -43,7 +43,7 @@ static void url_clear(void *slot G_GNUC_UNUSED)
 
 static const struct field_custom url_field = {.emit = url_emit, .clear = url_clear};
 
-static const struct field source_fields[] = {
+const struct field source_fields[] = {
     ORIGIN_HEAD_FIELDS(ID_SOURCE),
     {"name", FIELD_TEXT, AT(origin.name), .max = NAME_BYTES, .flags = FIELD_REQUIRED,
      .check = word_check, .about = "the last part of its URL, as in /in/github"},

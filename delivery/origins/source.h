@@ -18,6 +18,7 @@ struct source {
     struct scheme own; /* what it sets in place of its provider's */
 };
 
+extern const struct field source_fields[];
 extern const struct origin_kind source_kind;
 
 /* Main thread. The result is valid until the loop next turns. NULL if there is none. */

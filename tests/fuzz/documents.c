@@ -52,9 +52,7 @@ static void try_schedule(struct span input)
     json_auto_t *document = json_parse_quoting(input, (const char *[]){"payload", NULL}, &problem);
     g_autoptr(origin_t) schedule = origin_new(&engine, &schedule_kind);
     g_autoptr(origin_t) blank = origin_new(&engine, &schedule_kind);
-    if (document && fields_merge(fields, schedule, document, FOR_USER, &problem) &&
-        fields_require(fields, schedule, &problem) &&
-        schedule_kind.settle(schedule, NULL, NOW_MS, &problem))
+    if (document && origin_merge(schedule, NULL, document, NOW_MS, &problem))
         check_stored(fields, schedule, blank);
     else
         assert_refusal(&problem);

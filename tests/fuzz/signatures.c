@@ -35,10 +35,10 @@ static struct origin *read_source(const char *text, const char *secret)
     struct problem problem = {0};
     json_auto_t *document = json_parse_document(span_of_text(text), NULL, NULL, &problem);
     g_autoptr(origin_t) source = origin_new(NULL, &source_kind);
-    if (document && fields_merge(source_kind.fields, source, document, FOR_USER, &problem) &&
-        fields_set(source_kind.fields, source, "secret", secret, &problem) &&
-        fields_require(source_kind.fields, source, &problem) &&
-        source_kind.settle(source, NULL, NOW_MS, &problem))
+    /* Of two members that differ in letter case, the last counts. */
+    json_object_del(document, "secret");
+    json_object_set_new(document, "secret", json_string(secret));
+    if (document && origin_merge(source, NULL, document, NOW_MS, &problem))
         return g_steal_pointer(&source);
     assert_refusal(&problem);
     return NULL;
