@@ -65,13 +65,15 @@ static bool set_values(const struct field *flag, void *target, char **values,
     return true;
 }
 
-static bool set_flag(const struct field *flag, void *target, char **given, struct problem *problem)
+static bool set_flag(const struct command *command, const struct field *flag, void *target,
+                     char **given, struct problem *problem)
 {
     g_autofree char *name = g_strconcat("POSTERN_", flag->name, NULL);
     g_autofree char *variable = g_strdelimit(g_ascii_strup(name, -1), "-", '_');
     if (given && given[1] && !(flag->flags & FIELD_LIST))
         return problem_set(problem, 422, NULL, "--%s is given twice.", flag->name);
-    char *inherited[] = {getenv(variable), NULL};
+    bool explicit = g_strcmp0(command->explicit_flag, flag->name) == 0;
+    char *inherited[] = {explicit ? NULL : getenv(variable), NULL};
     if (!given && (!*inherited || !**inherited))
         return !(flag->flags & FIELD_REQUIRED) ||
                problem_set(problem, 422, NULL, "Give --%s, or set %s.", flag->name, variable);
@@ -112,7 +114,8 @@ static bool parse_flags(const struct command *command, char ***arguments, void *
         problem_set(problem, 422, NULL, "%s; see %s --help.", error->message, g_get_prgname());
     for (size_t i = 0; i < count; i++) {
         char **given = switches[i] ? (char *[]){"true", NULL} : values[i];
-        valid = valid && (*wants_help || set_flag(&command->flags[i], target, given, problem));
+        valid =
+            valid && (*wants_help || set_flag(command, &command->flags[i], target, given, problem));
         g_strfreev(values[i]);
     }
     return valid;

@@ -29,8 +29,9 @@ struct command {
      * with FIELD_LIST once for each time that it is given.
      */
     const struct field *flags;
-    const char *short_flag; /* the name of one that may be given by its first letter, or NULL */
-    size_t size;            /* of the struct that the flags fill */
+    const char *short_flag;    /* the name of one that may be given by its first letter, or NULL */
+    const char *explicit_flag; /* the name of one that no variable sets, or NULL */
+    size_t size;               /* of the struct that the flags fill */
     bool (*run)(void *flags, char *const *operands, struct problem *problem);
 };
 

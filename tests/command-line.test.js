@@ -34,6 +34,24 @@ describe('the command line', { concurrency: true }, () => {
     );
   });
 
+  test('every command has help, and is in the manual', async () => {
+    const manual = readFileSync(join(ROOT, 'docs/command-line.md'), 'utf8');
+    const page = (await runPostern(['manual'])).stdout;
+    const names = page.match(/(?<=^\.SS "postern )[a-z ]*[a-z]/gm).map((name) => name.split(' '));
+    assert.ok(names.length > 30);
+    for (const words of names) assert.match(manual, new RegExp(`\`${words.at(-1)}[\` ]`));
+
+    const asked = [
+      ['help', 'token', 'create'],
+      ['token', 'create', '--help'],
+      ['TOKEN', 'Create', '-h'],
+    ];
+    for (const { code, stdout } of await Promise.all(asked.map((args) => runPostern(args)))) {
+      assert.equal(code, 0);
+      assert.match(stdout, /^Usage: postern token create .*--scope NAME.*Examples:/s);
+    }
+  });
+
   test('a bad flag or variable is named, with what it should be', async (t) => {
     for (const [args, complaint, env] of [
       [['--colour'], /Unknown option --colour/],

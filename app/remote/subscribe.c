@@ -33,7 +33,7 @@ static const struct field subscribe_fields[] = {
     {"header", FIELD_CUSTOM, AT(headers), .flags = FIELD_LIST, .custom = &headers_flag,
      .about = "'Name: value' for each request; may be repeated"},
     {"secret", FIELD_CUSTOM, AT(secret), .custom = &text_flag,
-     .about = "A signing secret of your own, or @FILE"},
+     .about = "A signing secret of your own, or @FILE; no variable sets it"},
     {"timeout", FIELD_DURATION, AT(timeout_ms), .min = 10, .max = 5 * MINUTE_MS,
      .about = "The deadline for an attempt"},
     {"rate-limit", FIELD_RATE, AT(rate_limit), .about = "Requests to send, such as 10/s"},
@@ -124,6 +124,7 @@ const struct command subscribe_command = {
         "postern subscribe https://example.com/big --filter '{\"amount\": {\"$gte\": 100}}'\n"
         "postern subscribe https://example.com/rows --fields '{\"batch\": {\"gzip\": true}}'",
     .flags = subscribe_fields,
+    .explicit_flag = "secret",
     .size = sizeof(struct subscribe_flags),
     .run = subscribe,
 };
@@ -136,6 +137,7 @@ const struct command subscriptions_update_command = {
     .examples = "postern subscriptions update billing https://example.com/v2/hooks\n"
                 "postern subscriptions update billing --timeout 30s --fields '{\"filter\": null}'",
     .flags = subscribe_fields,
+    .explicit_flag = "secret",
     .size = sizeof(struct subscribe_flags),
     .run = update,
 };

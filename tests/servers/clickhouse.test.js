@@ -5,12 +5,26 @@ import { test } from 'node:test';
 import { startClickHouse } from '../support/clickhouse.js';
 import { ROOT, startGateway } from '../support/gateway.js';
 import { drained, QUICK_RETRY, statsAre } from '../support/lanes.js';
+import { followPage } from '../support/manual.js';
 import { until } from '../support/wait.js';
 
 const PAGE = readFileSync(join(ROOT, 'docs/warehouse.md'), 'utf8');
 const ROUND_EVENTS = 5000;
 
 const firstBlockIn = (language) => PAGE.split(`\`\`\`${language}\n`)[1].split('```')[0];
+
+test('every command in the guide works as it is written', async (t) => {
+  const clickhouse = await startClickHouse(t);
+
+  const { stdout } = await followPage(t, 'docs/warehouse.md', {
+    hosts: { 'http://127.0.0.1:8123': clickhouse.url },
+    before: `postern serve; postern publish order.paid '{"cents": 5}' --tenant earlier`,
+  });
+
+  assert.match(stdout, /^Queued 1 delivery\.$.*^acme\t1250$/ms);
+  const earlier = () => clickhouse.query("SELECT cents FROM orders WHERE tenant = 'earlier'");
+  assert.deepEqual(await earlier(), [['5']]);
+});
 
 test('the documented recipe loads each good event once, though both sides are killed', async (t) => {
   const [clickhouse, gateway] = await Promise.all([startClickHouse(t), startGateway(t)]);
