@@ -15,7 +15,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   glib-2.0>=2.74 jansson libcares libcrypto>=3 libcurl>=7.85 libmicrohttpd>=0.9.75 libpq>=14
-  libxxhash sqlite3>=3.38 zlib)
+  libxxhash sqlite3>=3.38 yaml-0.1 zlib)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fno-omit-frame-pointer)
 add_compile_definitions(_GNU_SOURCE POSTERN_VERSION="${PROJECT_VERSION}")

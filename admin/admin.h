@@ -11,6 +11,7 @@ extern const struct route tenant_routes[];
 extern const struct route token_routes[];
 extern const struct route event_type_routes[];
 extern const struct route audit_routes[];
+extern const struct route configuration_routes[];
 extern const struct route health_routes[];
 extern const struct route summary_routes[];
 extern const struct route standing_routes[];

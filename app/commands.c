@@ -1,4 +1,5 @@
 /* The list of commands, in the order that help gives them. */
+#include "app/configuration/commands.h"
 #include "app/remote/commands.h"
 
 #include <string.h>
@@ -35,6 +36,8 @@ const struct command *const commands[] = {
     &listen_command,
     &verify_command,
     &api_command,
+    &apply_command,
+    &dump_command,
     &export_command,
     &import_command,
     &backup_command,

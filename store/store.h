@@ -221,6 +221,7 @@ enum resource_kind {
     RESOURCE_EVENT_TYPE,
     RESOURCE_AUDIT,
     RESOURCE_REPLY,
+    RESOURCE_LEDGER,
 };
 
 #define RESOURCE_KINDS_MAX 16
