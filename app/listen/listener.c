@@ -99,14 +99,13 @@ void listener_take(void *context, const struct bin_request *request, struct answ
     struct signed_message message = {header_of(request, "webhook-id"),
                                      header_of(request, "webhook-timestamp"),
                                      header_of(request, "webhook-signature"), sighting.body};
+    answer_start(answer, (int)flags->status);
     sighting.valid = sighting.checked && signing_key_verify(listener->key, &message,
                                                             flags->tolerance_ms, &answer->problem);
     if (sighting.checked && !sighting.valid)
-        answer_start(answer, 401);
+        answer->status = 401;
     else if (flags->forward)
         request_forward(request, flags->forward, answer);
-    else
-        answer_start(answer, (int)flags->status);
     if (answer->problem.status)
         g_string_assign(answer->body, answer->problem.detail);
 
