@@ -132,6 +132,7 @@ static struct event *make_event(struct request *request, const struct source *so
                           .key = label_key(source, webhook)};
     g_autofree char *identity = label_identity(source, webhook);
     struct event *event = NULL;
+    draft_read_trace(&draft, request);
     if (copy_header(webhook, "Content-Type", &draft, problem) &&
         copy_header(webhook, "Postern-Hops", &draft, problem)) {
         size_t size = 0;

@@ -27,6 +27,7 @@ static struct event borrow_event(struct rows *rows)
         .type = (char *)column_text(rows, 5),
         .key = (char *)column_text(rows, 6),
         .content_type = (char *)column_text(rows, 7),
+        .attributes = (char *)column_text(rows, 8),
     };
 }
 
@@ -72,7 +73,8 @@ bool store_read_log(struct store *store, int64_t *position, int64_t end, size_t 
                     const struct log_visitor *visitor)
 {
     ROWS events = STREAM(store,
-                         "SELECT id, created, test, erased, tenant, type, key, content_type"
+                         "SELECT id, created, test, erased, tenant, type, key, content_type,"
+                         " attributes"
                          " FROM events WHERE id > ? AND id < ? ORDER BY id",
                          INT(*position), INT(end));
     __attribute__((cleanup(payloads_release))) struct payloads payloads = {0};
