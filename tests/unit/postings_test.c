@@ -64,7 +64,8 @@ static void look_ups_agree_with_a_model_as_segments_come_and_go(void **state G_G
 {
     g_autofree char *folder = g_dir_make_tmp("postings-XXXXXX", NULL);
     struct problem problem = {0};
-    struct store *store = store_open(folder, STORE_WRITER, NULL, &problem);
+    struct store *store =
+        store_open(&(struct store_place){.folder = folder}, STORE_WRITER, &problem);
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     struct model model = {.first_kept = 1};
 
