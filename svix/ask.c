@@ -126,13 +126,18 @@ static bool read_body(struct ask *ask, const struct request *request)
            (recipe->partial || fields_require(recipe->body, ask->input, ask->problem));
 }
 
+char *ask_name_in(const struct request *request, size_t segment)
+{
+    return g_strstrip(g_utf8_make_valid(request_segment_at(request, segment), -1));
+}
+
 void ask_submit(struct request *request, struct engine *engine, const struct recipe *recipe)
 {
     struct ask *ask = operation_new(engine, &recipe->kind, request_answer, request);
     ask->recipe = recipe;
     ask->problem = &ask->operation.answer.problem;
     for (size_t i = 0; i < ASK_NAMES_MAX; i++)
-        ask->names[i] = g_strstrip(g_strdup(request_segment_at(request, i)));
+        ask->names[i] = ask_name_in(request, i);
     if (recipe->remembered_as)
         reply_identify(ask, request);
     bool valid = request_lax_query(request, recipe->query, &ask->query, ask->problem) ||

@@ -85,6 +85,9 @@ void ask_submit(struct request *request, struct engine *engine, const struct rec
 void ask_run(struct operation *operation);
 void ask_clear(struct operation *operation);
 
+/* A segment of the path as text that the store can be asked for. The caller frees it. */
+char *ask_name_in(const struct request *request, size_t segment);
+
 /* Sets the status, and returns the body to write into. */
 GString *ask_answer(struct ask *ask, int status);
 

@@ -115,8 +115,8 @@ static void answer_saved(struct ask *ask, int status)
         write_endpoint(ask_answer(ask, status), ask->endpoint);
     else if (ask->problem->status == 409 && strcmp(ask->problem->field, "name") == 0)
         problem_set(ask->problem, 409, "uid", "Another endpoint of this application has this uid.");
-    else
-        translate_problem(ask->problem, "types", input->types ? "eventTypes" : "filterTypes");
+    translate_problem(ask->problem, "name", "uid");
+    translate_problem(ask->problem, "types", input->types ? "eventTypes" : "filterTypes");
 }
 
 static void create_named(struct ask *ask, const char *uid)
@@ -155,7 +155,7 @@ static void upsert_run(struct ask *ask)
         json_object_set_new(ask->document, "uid", json_string(name));
     if (found)
         change_run(ask);
-    else if (uid_check(name) || !*name || !g_utf8_validate(name, -1, NULL))
+    else if (uid_check(name))
         ask_refuse_missing(ask->problem, "endpoint");
     else if (uid && strcmp(uid, name) != 0)
         problem_set(ask->problem, 422, "uid", "A new endpoint's uid must be the one in the path.");

@@ -147,7 +147,7 @@ static bool find_application(struct publication *publication, const struct reque
                              struct draft *draft)
 {
     struct operation *operation = &publication->operation;
-    g_autofree char *name = g_strstrip(g_strdup(request_segment(request)));
+    g_autofree char *name = ask_name_in(request, 0);
     const char *id = roster_resolve(operation->engine->roster, name);
     publication->unknown = !id;
     draft->tenant = g_strdup(id ? id : name);

@@ -128,6 +128,8 @@ describe('the two APIs', { concurrency: true }, () => {
     await assertInvalid(raw('endpoint', { url: URL_NOWHERE, version: 2 }), 'body.version');
     await assertInvalid(raw('endpoint', { url: URL_NOWHERE, colour: 1 }), 'body.colour');
     await assertInvalid(raw('endpoint', {}), 'body.url');
+    await assertInvalid(svix.endpoint.upsert(app, 'a\nb', { url: URL_NOWHERE }), 'body.uid');
+    await assertRefused(raw('msg/%ff/endpoint/%ff/resend'), 404);
     await assertRefused(raw('msg', '{"eventType": '), 400);
     await assertRefused(post({ payload: 'x'.repeat(2 ** 20) }), 413);
     await assertRefused(svix.integration.list(app), 404);
