@@ -12,7 +12,8 @@ enum { RESULT_BYTES_PER_EVENT = 1024 * 1024 };
 struct viewer {
     GString *out;
     const char *name;
-    GArray *deliveries; /* those that make up the event's state */
+    GArray *deliveries;          /* those that make up the event's state */
+    const struct event *subject; /* if set, each delivery says its type and time */
     size_t result_bytes;
     bool discreet;                     /* leaves out the responses that were not meant as results */
     const struct operation *operation; /* if set, leaves out what its actor cannot see */
@@ -48,6 +49,10 @@ static void write_delivery(void *context, const struct delivery *delivery,
     emit_open(out, viewer->name, '{');
     emit_text(out, "id", id);
     emit_id(out, "event", ID_EVENT, delivery->event);
+    if (viewer->subject) {
+        emit_text(out, "type", viewer->subject->type);
+        emit_time(out, "created_at", viewer->subject->created_ms);
+    }
     emit_id(out, "subscription", ID_SUBSCRIPTION, delivery->subscription);
     emit_text(out, "state", state_names[state]);
     emit_integer(out, "attempts", delivery->attempts);
@@ -141,7 +146,7 @@ void view_delivery(GString *out, const char *name, struct store *store, const st
                    int64_t subscription)
 {
     store_visit_deliveries(store, event, subscription, write_delivery,
-                           &(struct viewer){.out = out, .name = name});
+                           &(struct viewer){.out = out, .name = name, .subject = event});
 }
 
 void view_for_notice(GString *out, const struct journal *journal, const struct event *event,
