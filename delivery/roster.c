@@ -4,7 +4,7 @@
 #include "delivery/flow.h"
 
 /* A tenant's lanes wake at random within this, so that the same one does not always go first. */
-enum { SPREAD_MS = 4 };
+enum { SPREAD_MS = 4, SLACK_MS = 2 * SPREAD_MS };
 
 struct entry {
     char *id;
@@ -83,7 +83,7 @@ static struct entry *limited_entry(const struct roster *roster, const char *id)
 int64_t roster_wait_ms(const struct roster *roster, const char *id)
 {
     const struct entry *entry = limited_entry(roster, id);
-    int64_t wait_ms = entry ? pace_wait_ms(&entry->pace, 2 * SPREAD_MS, clock_steady_us()) : 0;
+    int64_t wait_ms = entry ? pace_wait_ms(&entry->pace, SLACK_MS, clock_steady_us()) : 0;
     return wait_ms ? wait_ms + (int64_t)(random_fraction() * SPREAD_MS) : 0;
 }
 
