@@ -106,7 +106,7 @@ static void print_zsh_arm(const struct command *command)
 {
     fputs("      ((CURRENT == 3)) && next=(", stdout);
     print_under(command, print_zsh_command);
-    printf(")\n      flags=(%s", takes_file(command) ? "'*:file:_files'" : "'*: :'");
+    printf(")\n      flags=(%s", takes_file(command) ? "'*:file:_files'" : "'*:operand:()'");
     for (const struct field *flag = command->flags; flag->name; flag++) {
         g_autofree char *choices = choices_of(flag);
         g_autofree char *about =

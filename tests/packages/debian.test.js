@@ -61,7 +61,7 @@ const COMPLETERS = {
   fish: `source $SHARE/fish/vendor_completions.d/postern.fish; complete -C "$LINE" | cut -f1`,
   // It completes only in its line editor, which needs a terminal.
   zsh: `zmodload zsh/zpty; zpty z zsh -fi
-    zpty -w z 'fpath=($SHARE/zsh/vendor-completions $fpath); autoload compinit; compinit -uD'
+    zpty -w z 'fpath=($SHARE/zsh/vendor-completions $fpath); autoload compinit; compinit -u -D'
     zpty -w z 'postern() { print -r "<\${@[-1]}>" }'
     zpty -w z "$LINE"$'\\t'; zpty -r z shown '*<[a-z-]*>*'; zpty -d z
     print -r -- \${\${shown##*<}%%>*}`,
