@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.74 jansson libcares libcrypto>=3 libcurl>=7.85 libmicrohttpd>=0.9.75 libpq>=14
+  glib-2.0>=2.74 gnutls jansson libcares libcrypto>=3 libcurl>=7.85 libmicrohttpd>=0.9.75 libpq>=14
   libxxhash sqlite3>=3.38 yaml-0.1 zlib)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fno-omit-frame-pointer)

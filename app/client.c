@@ -105,6 +105,16 @@ static void refuse_folder(const char *folder, struct problem *problem)
                     folder);
 }
 
+/* The local gateway is known by its key, since its certificate is seldom for its own address. */
+static void trust_local(struct client *client, const char *folder)
+{
+    g_autofree char *pin = credentials_find_pin(folder);
+    if (!pin || curl_easy_setopt(client->handle, CURLOPT_PINNEDPUBLICKEY, pin) != CURLE_OK)
+        return;
+    curl_easy_setopt(client->handle, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(client->handle, CURLOPT_SSL_VERIFYHOST, 0L);
+}
+
 struct client *client_open(const struct client_options *options, struct problem *problem)
 {
     struct problem ignored;
@@ -125,6 +135,8 @@ struct client *client_open(const struct client_options *options, struct problem 
     struct client *client = token ? client_new(url, token) : NULL;
     if (client && options->ca_file)
         curl_easy_setopt(client->handle, CURLOPT_CAINFO, options->ca_file);
+    else if (client && g_strcmp0(url, local) == 0)
+        trust_local(client, folder);
     return client;
 }
 
@@ -215,7 +227,7 @@ static enum outcome try_once(struct client *client, const struct client_call *ca
         problem_set(problem, STATUS_NO_ANSWER, NULL, "Cannot reach the gateway at %s: %s.",
                     client->url, curl_easy_strerror(code));
         bool hopeless = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_WRITE_ERROR ||
-                        code == CURLE_SSL_CACERT_BADFILE;
+                        code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_PINNEDPUBKEYNOTMATCH;
         return hopeless ? REFUSED : AWAY;
     }
     long status = 0;

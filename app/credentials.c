@@ -51,22 +51,42 @@ char *credentials_find_token(const char *folder, struct problem *problem)
     return NULL;
 }
 
+static char *find_note(const char *folder, const char *name)
+{
+    struct problem ignored;
+    g_autofree char *file = g_build_filename(folder, name, NULL);
+    return read_text(file, &ignored);
+}
+
+static void keep_note(const char *folder, const char *name, const char *text)
+{
+    g_autofree char *kept = find_note(folder, name);
+    g_autofree char *file = g_build_filename(folder, name, NULL);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    /* The gateway must start on a full disk too, but an old note would lead its token astray. */
+    if (g_strcmp0(kept, text) != 0 &&
+        !(text && g_file_set_contents_full(file, line, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL)))
+        unlink(file);
+}
+
 void credentials_keep_url(const char *folder, const char *url)
 {
-    g_autofree char *kept = credentials_find_url(folder);
-    g_autofree char *file = g_build_filename(folder, "url", NULL);
-    g_autofree char *line = g_strconcat(url, "\n", NULL);
-    /* The gateway must start on a full disk too, but an old address would lead its token astray. */
-    if (g_strcmp0(kept, url) != 0 &&
-        !g_file_set_contents_full(file, line, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
-        unlink(file);
+    keep_note(folder, "url", url);
 }
 
 char *credentials_find_url(const char *folder)
 {
-    struct problem ignored;
-    g_autofree char *file = g_build_filename(folder, "url", NULL);
-    return read_text(file, &ignored);
+    return find_note(folder, "url");
+}
+
+void credentials_keep_pin(const char *folder, const char *pin)
+{
+    keep_note(folder, "tls-pin", pin);
+}
+
+char *credentials_find_pin(const char *folder)
+{
+    return find_note(folder, "tls-pin");
 }
 
 bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,

@@ -19,6 +19,10 @@ void credentials_keep_url(const char *folder, const char *url);
 /* The address that a gateway last had on this folder, to be freed; or NULL. */
 char *credentials_find_url(const char *folder);
 
+/* The same two for the hash of the listener's public key, which is NULL without TLS. */
+void credentials_keep_pin(const char *folder, const char *pin);
+char *credentials_find_pin(const char *folder);
+
 /* Derives a key from the text in `file`, or else in POSTERN_SECRET_KEY, if there is either. */
 bool credentials_secret_key(const char *file, uint8_t key[KEY_SIZE], bool *present,
                             struct problem *problem);

@@ -24,21 +24,35 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,       svix_publish_routes,
-    completion_routes,    wait_routes,
-    history_routes,       subscription_routes,
-    recovery_routes,      tenant_routes,
-    token_routes,         event_type_routes,
+    publish_routes,
+    svix_publish_routes,
+    completion_routes,
+    wait_routes,
+    history_routes,
+    subscription_routes,
+    recovery_routes,
+    tenant_routes,
+    token_routes,
+    event_type_routes,
     audit_routes,
-    configuration_routes,         health_routes,
-    summary_routes,       standing_routes,
-    metrics_routes,       receive_routes,
-    origin_routes,        feed_routes,
-    page_routes,          svix_application_routes,
-    svix_endpoint_routes, svix_credential_routes,
-    svix_message_routes,  svix_attempt_routes,
-    svix_recovery_routes, svix_event_type_routes,
-    svix_session_routes,  NULL,
+    configuration_routes,
+    health_routes,
+    summary_routes,
+    standing_routes,
+    metrics_routes,
+    receive_routes,
+    origin_routes,
+    feed_routes,
+    page_routes,
+    svix_application_routes,
+    svix_endpoint_routes,
+    svix_credential_routes,
+    svix_message_routes,
+    svix_attempt_routes,
+    svix_recovery_routes,
+    svix_event_type_routes,
+    svix_session_routes,
+    NULL,
 };
 
 static const struct dialect *const dialects[] = {&svix_dialect, NULL};
@@ -51,6 +65,7 @@ struct service {
     uint8_t secret_key[KEY_SIZE];
     bool has_secret_key;
     GArray *networks;
+    struct tls *tls; /* or NULL */
 
     struct loop *loop;
     struct engine *engine;
@@ -74,7 +89,9 @@ static bool start_engine(struct service *service, struct problem *problem)
 {
     const struct settings *settings = service->settings;
     service->networks = settings->allow_network ? networks_parse(settings->allow_network) : NULL;
-    service->public_url = g_strdup(settings->public_url ? settings->public_url : service->url);
+    service->public_url = settings->public_url ? g_strdup(settings->public_url)
+                          : service->tls       ? tls_fitting_url(service->tls, service->url)
+                                               : g_strdup(service->url);
     while (g_str_has_suffix(service->public_url, "/"))
         service->public_url[strlen(service->public_url) - 1] = '\0';
 
@@ -111,7 +128,7 @@ static void start_server(struct service *service)
                                   g_str_has_prefix(settings->listen, "[::]:")))
         log_warning(
             "Subscribers will be told to report to %s. If they are elsewhere, set --public-url.",
-            service->url);
+            service->public_url);
     struct server_options options = {
         service->listener,
         service->token,
@@ -122,6 +139,7 @@ static void start_server(struct service *service)
         service->engine,
         .identify = keyring_identify,
         .dialects = dialects,
+        .tls = service->tls,
         .embedders = settings->portal_origin,
     };
     service->server = server_start(service->loop, &options);
@@ -133,6 +151,8 @@ static void print_welcome(const struct service *service)
     g_autofree char *file =
         service->token_file ? g_canonicalize_filename(service->token_file, NULL) : NULL;
     g_autofree char *quoted = file ? g_shell_quote(file) : NULL;
+    g_autofree char *trust =
+        service->tls ? g_strconcat("-k --pinnedpubkey ", tls_pin(service->tls), " ", NULL) : NULL;
     printf("Postern " POSTERN_VERSION " is listening on %s\n", service->url);
     printf("Its data is in %s, and its token is in %s.\n", service->settings->data,
            file ? file : "POSTERN_TOKEN");
@@ -141,12 +161,12 @@ static void print_welcome(const struct service *service)
     printf("\nMake a queue, publish an event and read it back:\n");
     if (file)
         printf("  POSTERN_TOKEN=$(cat %s)\n", quoted);
-    printf("  api() { curl -sS -H \"Authorization: Bearer $POSTERN_TOKEN\" \"%s/v1$@\"; }\n"
+    printf("  api() { curl -sS %s-H \"Authorization: Bearer $POSTERN_TOKEN\" \"%s/v1$@\"; }\n"
            "  api /subscriptions --json '{\"name\": \"first\"}'\n"
            "  api '/events?type=hello.world' --json '{\"hello\": \"world\"}'\n"
            "  api /events\n"
            "Give a subscription a \"url\" to have its events pushed there.\n",
-           service->url);
+           trust ? trust : "", service->url);
     fflush(stdout);
 }
 
@@ -166,12 +186,28 @@ static void continue_stopping(struct timer *timer)
     timer_after(service->loop, timer, STOP_POLL_MS);
 }
 
+static void reload_certificate(const struct service *service)
+{
+    struct problem problem;
+    if (!tls_reload(service->tls, &problem)) {
+        log_error("The certificate stays as it was. %s", problem.detail);
+        return;
+    }
+    credentials_keep_pin(service->settings->data, tls_pin(service->tls));
+    log_info("The certificate has been reloaded.");
+}
+
 static void on_signal(void *context, int fd, uint32_t events G_GNUC_UNUSED)
 {
     struct service *service = context;
     struct signalfd_siginfo signal;
     if (read(fd, &signal, sizeof signal) < 0)
         return;
+    if (signal.ssi_signo == SIGHUP) {
+        if (service->tls)
+            reload_certificate(service);
+        return;
+    }
     /* A second signal means not to wait for requests in flight. */
     service->grace_ends_ms = service->engine->stopping ? 0 : clock_steady_ms() + SEND_GRACE_MS;
     if (service->engine->stopping)
@@ -189,6 +225,7 @@ static void catch_signals(struct service *service)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     service->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     loop_watch(service->loop, service->signals, EPOLLIN, on_signal, service);
@@ -200,10 +237,18 @@ static bool service_start(struct service *service, struct problem *problem)
     if (!credentials_secret_key(settings->secret_key_file, service->secret_key,
                                 &service->has_secret_key, problem))
         return false;
+    if (settings->tls_cert || settings->tls_key)
+        service->tls = tls_open(settings->tls_cert, settings->tls_key, problem);
+    if (problem->status)
+        return false;
     service->lock = folder_lock(settings->data, problem);
     if (service->lock < 0)
         return false;
     service->listener = server_listen(settings->listen, &service->url, problem);
+    if (service->url && service->tls) {
+        g_autofree char *plain = service->url;
+        service->url = g_strconcat("https", strchr(plain, ':'), NULL);
+    }
     if (service->listener < 0 || !start_engine(service, problem))
         return false;
     service->token = credentials_token(settings->data, &service->token_file, problem);
@@ -217,6 +262,7 @@ static void service_free(struct service *service)
     g_clear_pointer(&service->snapshots, snapshots_stop);
     g_clear_pointer(&service->server, server_stop);
     g_clear_pointer(&service->engine, engine_free);
+    g_clear_pointer(&service->tls, tls_free);
     loop_free(service->loop);
     const int descriptors[] = {service->listener, service->signals, service->lock};
     for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
@@ -240,6 +286,7 @@ static bool serve(void *settings, char *const *operands G_GNUC_UNUSED, struct pr
     bool started = service_start(&service, problem);
     if (started) {
         start_server(&service);
+        credentials_keep_pin(service.settings->data, service.tls ? tls_pin(service.tls) : NULL);
         credentials_keep_url(service.settings->data, service.url);
         struct presence *presence = presence_announce(service.settings->data);
         print_welcome(&service);

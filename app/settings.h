@@ -12,6 +12,7 @@ struct settings {
     char *allow_network;
     char *public_url;
     char *portal_origin;
+    char *tls_cert, *tls_key;
     char *ca_file;
     char *proxy;
     char *dns_server;

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -50,4 +51,16 @@ const char *pem_check_key(const char *text, const char *certificates)
     if (!key)
         return "must be the text of a private key in PEM form, with its line breaks";
     return paired ? NULL : "is not the key of the certificate, which must be first in its chain";
+}
+
+char *pem_pin(const char *certificates)
+{
+    g_autoptr(BIO) input = BIO_new_mem_buf(certificates, -1);
+    g_autoptr(X509) certificate = PEM_read_bio_X509(input, NULL, NULL, no_passphrase);
+    guchar *key = NULL, hash[SHA256_DIGEST_LENGTH];
+    int size = i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate), &key);
+    g_assert(size > 0);
+    g_autofree char *encoded = g_base64_encode(SHA256(key, (size_t)size, hash), sizeof hash);
+    OPENSSL_free(key);
+    return g_strconcat("sha256//", encoded, NULL);
 }

@@ -29,6 +29,10 @@ void connection_on_change(void *context, struct MHD_Connection *mhd, void **slot
     }
     *slot = connection = g_new0(struct connection, 1);
     connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (server->options.tls) {
+        connection->encrypted = mhd;
+        tls_accept(server->options.tls, mhd);
+    }
     connection->surplus =
         (int)server->connections.length - server->surplus >= server->options.connections_max;
     server->surplus += connection->surplus;

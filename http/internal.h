@@ -38,8 +38,9 @@ struct server {
 
 struct connection {
     int fd;
-    bool surplus;        /* it came past the limit */
-    int64_t deadline_ms; /* for whatever we are waiting on the client for */
+    struct MHD_Connection *encrypted; /* NULL without TLS */
+    bool surplus;                     /* it came past the limit */
+    int64_t deadline_ms;              /* for whatever we are waiting on the client for */
     bool in_request;
     struct request *request;       /* from its head to its end, or NULL */
     const struct allowance *holds; /* where its request has reserved memory, or NULL */

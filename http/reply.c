@@ -47,7 +47,10 @@ void connection_refuse(struct connection *connection, const struct problem *prob
                     "\r\nContent-Length: %zu\r\n\r\n%s",
                     sent.status, MHD_get_reason_phrase_for((unsigned)sent.status), type, body->len,
                     body->str);
-    send(connection->fd, text->str, text->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (connection->encrypted)
+        tls_send_last(connection->encrypted, text);
+    else
+        send(connection->fd, text->str, text->len, MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(connection->fd, SHUT_RDWR);
 }
 

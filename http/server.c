@@ -193,9 +193,17 @@ struct server *server_start(struct loop *loop, const struct server_options *opti
     *server = (struct server){loop, *options, .run.run = run, .run_again.fire = on_run_again,
                               .sweep.fire = connections_sweep};
     server->operator_actor = actor_new(&(struct actor){.scope = SCOPE_MANAGE});
+    const struct tls *tls = options->tls;
+    struct MHD_OptionItem encryption[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls ? (void *)tls_certificate(tls) : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls ? (void *)tls_key(tls) : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL},
+    };
     /* clang-format off */
     server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0),
+        0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, options->listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)options->connections_max + SURPLUS_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES,
@@ -204,6 +212,7 @@ struct server *server_start(struct loop *loop, const struct server_options *opti
         MHD_OPTION_URI_LOG_CALLBACK, connection_on_request_line, server,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_ARRAY, tls ? encryption : &encryption[G_N_ELEMENTS(encryption) - 1],
         MHD_OPTION_END);
     /* clang-format on */
     if (!server->daemon)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "http/request.h"
+#include "http/tls.h"
 
 #include "core/loop.h"
 
@@ -51,6 +52,7 @@ struct server_options {
     /* The rest are optional. This one lends the actor that any other token stands for, or NULL. */
     const struct actor *(*identify)(void *context, struct span token);
     const struct dialect *const *dialects; /* ends with NULL */
+    const struct tls *tls;
     const char *embedders; /* origins that may frame the pages that allow it, with commas */
 };
 

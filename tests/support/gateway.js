@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import http from 'node:http';
+import https from 'node:https';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterTest, scratchFolder } from './cleanup.js';
@@ -65,7 +66,8 @@ export function send(method, url, { body, headers, agent } = {}) {
   const all = { ...(raw ? {} : { 'content-type': 'application/json' }), ...headers };
   const given = Object.fromEntries(Object.entries(all).filter(([, value]) => value != null));
   return new Promise((resolve, reject) => {
-    const request = http.request(url, { method, headers: given, agent }, (response) => {
+    const client = String(url).startsWith('https:') ? https : http;
+    const request = client.request(url, { method, headers: given, agent }, (response) => {
       const parts = [];
       response.on('data', (part) => parts.push(part)).on('error', reject);
       response.on('end', () => {
@@ -103,7 +105,7 @@ class Gateway {
   }
 
   get url() {
-    return `http://127.0.0.1:${this.port}`;
+    return `${this.options.trust ? 'https' : 'http'}://127.0.0.1:${this.port}`;
   }
 
   get pid() {
@@ -125,9 +127,10 @@ class Gateway {
     const args = ['serve', '--listen', `127.0.0.1:${this.port}`, '--data', this.data, ...flags];
     if (allow) args.push('--allow-network', allow);
     this.#earlierOutput = this.output;
-    this.agent = new http.Agent({ keepAlive: true });
+    const { trust } = this.options;
+    this.agent = new (trust ? https : http).Agent({ keepAlive: true, ...trust });
     this.run = launch(args, { env: { POSTERN_TOKEN: TOKEN, ...env }, wrapper });
-    const address = () => /listening on http:\S+:(\d+)/.exec(this.run.stdout);
+    const address = () => /listening on https?:\S+:(\d+)/.exec(this.run.stdout);
     await until(() => this.run.ended || address(), 'the gateway to start');
     assert.ok(address(), this.output);
     this.port = Number(address()[1]);
@@ -236,7 +239,7 @@ class Gateway {
   }
 }
 
-/** Options: `flags`, `allow` (null for none), `env`, `data` and `wrapper`. */
+/** Options: `flags`, `trust` (Node's TLS options, for https), `allow` (null for none), `env`, `data` and `wrapper`. */
 export function startGateway(t, options = {}) {
   const gateway = new Gateway(t, { ...options });
   afterTest(t, () => gateway.run.expected || gateway.stop());
