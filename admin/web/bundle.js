@@ -83,7 +83,7 @@ const files = outputFiles.map(({ path, contents }) => ({
   name: relative('.', path),
   bytes: contents,
 }));
-const icon = files.find(({ name }) => name.endsWith('.svg'))?.name;
+const icon = files.find(({ name }) => name.startsWith('assets/icon-'))?.name;
 for (const [script, { entryPoint, cssBundle }] of Object.entries(metafile.outputs)) {
   if (!entryPoint?.endsWith('.tsx')) continue;
   const bytes = Buffer.from(page(script, cssBundle, icon));

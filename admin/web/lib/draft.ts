@@ -82,7 +82,7 @@ function written({ name, label, codec = TEXT }: Field, values: Values): JsonText
 
 /**
  * The request's body. Given the values that an edit began with, it has only what has changed,
- * and a field that was emptied is null. Otherwise it has whatever is filled in.
+ * and a field or a whole object that was emptied is null. Otherwise it has whatever is filled in.
  */
 export function documentOf(fields: Field[], values: Values, before?: Values): JsonText {
   const members = new Map<string, JsonText>();
@@ -90,8 +90,9 @@ export function documentOf(fields: Field[], values: Values, before?: Values): Js
     if (values[field.name].trim() === (before?.[field.name].trim() ?? '')) continue;
     const [outer, inner] = field.name.split('.');
     const value = written(field, values);
+    const nested = fields.some(({ name }) => name.startsWith(`${outer}.`) && values[name].trim());
     const siblings = membersOf(members.get(outer) ?? '{}');
-    members.set(outer, inner ? objectOf([...siblings, [inner, value]]) : value);
+    members.set(outer, nested ? objectOf([...siblings, [inner, value]]) : value);
   }
   return objectOf([...members]);
 }

@@ -7,6 +7,7 @@ export type Identity = {
   name: string | null;
   scope: 'publish' | 'read' | 'manage';
   tenant: string | null;
+  tenant_name?: string | null;
   portal: boolean;
   expires_at: string | null;
 };
@@ -25,6 +26,8 @@ export type Delivery = {
   result_truncated?: boolean;
 };
 
+export type ListedDelivery = Delivery & { type: string; created_at: string };
+
 export type Event = {
   id: string;
   type: string;
@@ -37,9 +40,10 @@ export type Event = {
   priority?: string;
   test?: boolean;
   erased?: boolean;
+  attributes?: JsonText | null;
   deliveries: Delivery[];
 };
-export const EVENT_TEXTS = ['result', 'progress'];
+export const EVENT_TEXTS = ['result', 'progress', 'attributes'];
 
 export type Attempt = {
   subscription: string;
@@ -77,6 +81,9 @@ export type Subscription = {
   rate_limit: string | null;
   state: 'active' | 'paused' | 'disabled';
   disabled_reason: string | null;
+  proof: string;
+  proven_at: string | null;
+  proof_error: string | null;
   failing_since: string | null;
   created_at: string;
 };

@@ -12,6 +12,7 @@ const TONES: Record<string, Tone> = {
   scheduled: 'info',
   updated: 'info',
   paused: 'warn',
+  unproven: 'warn',
   throttled: 'warn',
   deprecated: 'warn',
   failed: 'bad',

@@ -93,6 +93,8 @@ export function Shell({ areas, look, brand, account }: Props): VNode {
     if (!first.current) main.current?.focus({ preventScroll: true });
     first.current = false;
     scrollTo(0, 0);
+    const tab = document.querySelector<HTMLElement>('header [aria-current]');
+    tab?.parentElement?.scrollTo(tab.offsetLeft + tab.offsetWidth / 2 - innerWidth / 2, 0);
   }, [path]);
 
   return (
@@ -116,12 +118,14 @@ export function Shell({ areas, look, brand, account }: Props): VNode {
         </nav>
         <div class="account">
           {account}
-          <Button
-            icon="keyboard"
-            look="quiet"
-            label="Keyboard shortcuts"
-            onClick={() => showShortcuts(areas)}
-          />
+          <span class="keyed">
+            <Button
+              icon="keyboard"
+              look="quiet"
+              label="Keyboard shortcuts"
+              onClick={() => showShortcuts(areas)}
+            />
+          </span>
           <Button
             icon="theme"
             look="quiet"

@@ -29,7 +29,7 @@ export function SignIn({ complaint, signIn }: Props): VNode {
       </Form>
       <p class="hint">
         The operator’s token is <code>POSTERN_TOKEN</code> if that was set. Otherwise it is in the
-        data folder: <code>cat postern-data/token</code>
+        file <code>token</code> in the data folder, whose path Postern prints when it starts.
       </p>
     </Door>
   );

@@ -17,9 +17,10 @@ const COLUMNS: Column<AuditEntry>[] = [
     cell: ({ kind, resource, action, fields }) => (
       <RowTitle
         to={kind === 'subscription' && action !== 'deleted' ? href(placeOf(resource)) : undefined}
-        title={`${sentence(kind)} ${resource}`}
+        title={sentence(kind)}
       >
-        {action === 'updated' && fields?.join(', ')}
+        {resource}
+        {action === 'updated' && ` · ${fields?.join(', ')}`}
       </RowTitle>
     ),
   },
@@ -41,7 +42,7 @@ export function Audit(): VNode {
     <Page title="Audit log" about="Who changed what, newest first.">
       <Filters
         fields={[
-          { name: 'resource', label: 'Id of what was changed' },
+          { name: 'resource', label: 'Resource id' },
           useVisitor().operator && TENANT_FILTER,
         ]}
       />

@@ -4,6 +4,7 @@ import { useGet } from '../../lib/load.ts';
 import { href } from '../../lib/route.ts';
 import { useVisitor } from '../../lib/session.ts';
 import { EVENT_TEXTS, type Event } from '../../lib/types.ts';
+import { Code } from '../../ui/code.tsx';
 import { Card, Facts, Page, When } from '../../ui/layout.tsx';
 import { Badge, Time } from '../../ui/marks.tsx';
 import { EventActions, isUnfinished } from './actions.tsx';
@@ -24,6 +25,7 @@ function Details({ event }: { event: Event }): VNode {
           Tenant: useVisitor().operator && <a href={href('/events', { tenant })}>{tenant}</a>,
           Priority: event.priority,
           Expires: expires_at && <Time at={expires_at} exact />,
+          Attributes: event.attributes && <Code text={event.attributes} />,
           Test: event.test && 'Sent to one subscription alone',
         }}
       />
@@ -34,7 +36,7 @@ function Details({ event }: { event: Event }): VNode {
 export function EventDetail({ id }: { id: string }): VNode {
   const loaded = useGet<Event>(path`/events/${id}`, {
     keep: EVENT_TEXTS,
-    everyMs: 1500,
+    everyMs: 2000,
     isFinal: (event) => !isUnfinished(event),
   });
   const { data } = loaded;

@@ -43,23 +43,28 @@ function Moment({ tone, children }: { tone: Tone; children: ComponentChildren })
   return <li class={`moment ${tone}`}>{children}</li>;
 }
 
-function AttemptRow({ attempt, open }: { attempt: Attempt; open: boolean }): VNode {
-  const { number, status, error, response } = attempt;
+type AttemptProps = { attempt: Attempt; event: Event; open: boolean };
+
+function AttemptRow({ attempt, event, open }: AttemptProps): VNode {
+  const { number, status, error, response, started_at } = attempt;
+  const sincePublished = Math.max(Date.parse(started_at) - Date.parse(event.created_at), 0);
   return (
     <details class="attempt" open={open}>
       <summary>
         <span class="muted">#{number}</span>
         <span class={`outcome ${error ? 'bad' : 'good'}`}>
-          {error ?? (status ? `HTTP ${status}` : 'Pulled')}
+          {status ? `HTTP ${status}` : (error ?? 'Pulled')}
         </span>
-        <span class="muted">{duration(attempt.duration_ms)}</span>
-        <Time at={attempt.started_at} exact />
+        <span class="muted">
+          +{duration(sincePublished)} · took {duration(attempt.duration_ms)}
+        </span>
       </summary>
-      {response ? (
-        <Code text={response} />
-      ) : (
-        <p class="hint">{status ? 'The response had no body.' : 'There was no response.'}</p>
-      )}
+      <p class="hint">
+        <Time at={started_at} exact />
+        {status && error && ` · ${error}`}
+        {status && !response && ' · the response had no body'}
+      </p>
+      {response && <Code text={response} />}
     </details>
   );
 }
@@ -113,6 +118,7 @@ function DeliveryStory({
             <AttemptRow
               key={attempt.number}
               attempt={attempt}
+              event={event}
               open={attempt === last && !!attempt.error && !!attempt.response}
             />
           ))}

@@ -7,20 +7,26 @@ import { Chart } from '../../ui/chart.tsx';
 /** The last step is still under way. A short one is left out, and a long one is scaled up. */
 const SHORT_STEP_MS = 10_000;
 
+/** Of the period. The rest is left out while it is from before the gateway started. */
+const SHOWN_AT_LEAST = 0.25;
+
 const perSecond = (rate: number): string => `${short(rate)}/s`;
 
 function Drawn({ series }: { series: Series }): VNode {
   const { step_ms, time } = series;
-  const times = step_ms > SHORT_STEP_MS ? time : time.slice(0, -1);
   const since = Date.parse(series.since);
+  const unrecorded = time.filter((start) => start * 1000 + step_ms <= since).length;
+  const first = Math.min(unrecorded, Math.floor(time.length * (1 - SHOWN_AT_LEAST)));
+  const shown = <T,>(values: T[]): T[] =>
+    values.slice(first, step_ms > SHORT_STEP_MS ? undefined : -1);
+  const times = shown(time);
   const rates = (counts: number[]): (number | null)[] =>
     times.map((start, at) => {
       const end = start * 1000 + step_ms;
       if (end <= since) return null;
       const recordedMs = Math.min(end, Date.now()) - Math.max(start * 1000, since);
-      return (counts[at] * 1000) / Math.max(recordedMs, Math.min(step_ms, SHORT_STEP_MS));
+      return (counts[first + at] * 1000) / Math.max(recordedMs, Math.min(step_ms, SHORT_STEP_MS));
     });
-  const whole = (values: (number | null)[]): (number | null)[] => values.slice(0, times.length);
   return (
     <div class="charts">
       <Chart
@@ -46,9 +52,9 @@ function Drawn({ series }: { series: Series }): VNode {
         times={times}
         format={duration}
         lines={[
-          { label: 'p50', tone: 'good', values: whole(series.latency_p50_ms), filled: true },
-          { label: 'p95', tone: 'info', values: whole(series.latency_p95_ms) },
-          { label: 'p99', tone: 'plain', values: whole(series.latency_p99_ms) },
+          { label: 'p50', tone: 'good', values: shown(series.latency_p50_ms), filled: true },
+          { label: 'p95', tone: 'info', values: shown(series.latency_p95_ms) },
+          { label: 'p99', tone: 'plain', values: shown(series.latency_p99_ms) },
         ]}
       />
     </div>

@@ -4,6 +4,7 @@ import { LIVE, useGet } from '../../lib/load.ts';
 import { href, hrefWith, useRoute } from '../../lib/route.ts';
 import { useVisitor } from '../../lib/session.ts';
 import type { List, Monitored, Series, Stats } from '../../lib/types.ts';
+import { LinkButton } from '../../ui/button.tsx';
 import { Card, Notice, Page, Segments, When } from '../../ui/layout.tsx';
 import { isTableInUse, Table } from '../../ui/table.tsx';
 import { subscriptionColumns } from '../subscriptions/list.tsx';
@@ -85,7 +86,16 @@ export function Overview(): VNode {
     <Page
       title={tenant ?? 'Overview'}
       parent={tenant ? ['Tenants', href('/tenants')] : undefined}
-      actions={<Segments label="Period" of={windows} />}
+      actions={
+        <>
+          {tenant && (
+            <LinkButton icon="events" to={href('/events', { tenant })}>
+              Its events
+            </LinkButton>
+          )}
+          <Segments label="Period" of={windows} />
+        </>
+      }
     >
       <When loaded={loaded}>
         {(stats) => (

@@ -4,7 +4,7 @@ import { count, plural, sentence } from '../../lib/format.ts';
 import { change, LIVE, useGet } from '../../lib/load.ts';
 import { href, hrefWith, useRoute } from '../../lib/route.ts';
 import { useVisitor } from '../../lib/session.ts';
-import type { Delivery, List, Monitored, Subscription } from '../../lib/types.ts';
+import type { List, ListedDelivery, Monitored, Subscription } from '../../lib/types.ts';
 import { Button, LinkButton } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
 import { Card, Empty, Facts, Notice, Page, Segments, When } from '../../ui/layout.tsx';
@@ -20,7 +20,7 @@ import {
   setState,
   showSecret,
 } from './actions.tsx';
-import { nameOf, placeOf, troubleOf, useMonitored } from './health.tsx';
+import { healthOf, nameOf, placeOf, troubleOf, useMonitored } from './health.tsx';
 
 function Actions({ of }: { of: Subscription }): VNode {
   const active = of.state === 'active';
@@ -70,24 +70,25 @@ function ReplayProgress({ id }: { id: string }): VNode | null {
   );
 }
 
-const DELIVERY_COLUMNS: Column<Delivery>[] = [
+const DELIVERY_COLUMNS: Column<ListedDelivery>[] = [
   {
     head: 'Event',
     class: 'main',
     cell: (row) => (
-      <RowTitle to={href(path`/events/${row.event}`)} title={row.event}>
-        {row.error}
+      <RowTitle to={href(path`/events/${row.event}`)} title={row.type}>
+        {row.error ?? row.event}
       </RowTitle>
     ),
   },
   { head: 'State', cell: (row) => <Badge state={row.state} /> },
   { head: 'Attempts', class: 'end extra', cell: (row) => row.attempts },
+  { head: 'Published', class: 'end', cell: (row) => <Time at={row.created_at} /> },
 ];
 
 function Deliveries({ id }: { id: string }): VNode {
   const { state = '', cursor } = useRoute().query;
-  const loaded = useGet<List<Delivery>>(`${placeOf(id)}/deliveries`, {
-    query: { state, cursor, limit: 15 },
+  const loaded = useGet<List<ListedDelivery>>(`${placeOf(id)}/deliveries`, {
+    query: { state, cursor, limit: 10 },
     ...LIVE,
     hold: isTableInUse,
   });
@@ -151,14 +152,10 @@ function Settings({ of }: { of: Subscription }): VNode {
 function Detail({ of }: { of: Monitored }): VNode {
   const { task } = useRoute().query;
   const { stats } = of;
-  const trouble = troubleOf(of);
+  const [health, trouble] = [healthOf(of), troubleOf(of)];
   return (
     <>
-      {trouble && (
-        <Notice tone={stats.health === 'healthy' ? 'plain' : toneOf(stats.health)}>
-          {trouble}
-        </Notice>
-      )}
+      {trouble && <Notice tone={health === 'healthy' ? 'plain' : toneOf(health)}>{trouble}</Notice>}
       {task && <ReplayProgress id={task} />}
       <div class="tiles">
         <BacklogTiles of={stats} />
@@ -187,7 +184,7 @@ export function SubscriptionDetail({ id }: { id: string }): VNode {
     <Page
       title={data ? nameOf(data) : 'Subscription'}
       parent={['Subscriptions', href('/subscriptions')]}
-      badge={data && <Badge state={data.stats.health} />}
+      badge={data && <Badge state={healthOf(data)} />}
       about={
         data &&
         [data.url ?? 'A queue that consumers pull from', data.description]

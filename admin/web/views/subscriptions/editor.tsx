@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { call } from '../../lib/api.ts';
-import { documentOf, valuesOf, wordsOf } from '../../lib/draft.ts';
+import { documentOf, type Field, valuesOf, wordsOf } from '../../lib/draft.ts';
 import { go, href, useRoute } from '../../lib/route.ts';
 import { useVisitor } from '../../lib/session.ts';
 import type { Subscription } from '../../lib/types.ts';
@@ -12,10 +12,12 @@ import { toast } from '../../ui/toast.tsx';
 import { useTypeNames } from '../catalogue.tsx';
 import { type Keys, showKeys } from './actions.tsx';
 import {
+  CREDENTIALS,
   DELIVERY,
   DESTINATION,
   FILTER,
   FORMAT,
+  SIGNING,
   TEMPLATE_FIELD,
   TEMPLATE_FORMATS,
   TENANT,
@@ -24,7 +26,16 @@ import {
 import { nameOf, placeOf, useSubscription } from './health.tsx';
 import { Preview } from './preview.tsx';
 
-const FIELDS = [TENANT, ...DESTINATION, TYPES, FILTER, FORMAT, TEMPLATE_FIELD, ...DELIVERY];
+const FIELDS = [
+  TENANT,
+  ...DESTINATION,
+  TYPES,
+  FILTER,
+  FORMAT,
+  TEMPLATE_FIELD,
+  ...DELIVERY,
+  ...CREDENTIALS,
+];
 
 function TypePicker({ draft }: { draft: Draft }): VNode | null {
   const names = useTypeNames();
@@ -49,18 +60,31 @@ function TypePicker({ draft }: { draft: Draft }): VNode | null {
   ) : null;
 }
 
+function Folded({ title, of, draft }: { title: string; of: Field[]; draft: Draft }): VNode {
+  return (
+    <details class="card">
+      <summary class="card-head">{title}</summary>
+      <div class="card-body">
+        <Fields of={of} draft={draft} />
+      </div>
+    </details>
+  );
+}
+
 function Editor({ stored }: { stored?: Subscription }): VNode {
   const visitor = useVisitor();
   const { tenant, types } = useRoute().query;
+  const signing = stored ? [] : SIGNING;
+  const fields = [...FIELDS, ...signing];
   const [initial] = useState(() =>
-    valuesOf(FIELDS, stored ?? { tenant: visitor.tenant ?? tenant, types: types && [types] }),
+    valuesOf(fields, stored ?? { tenant: visitor.tenant ?? tenant, types: types && [types] }),
   );
   const draft = useDraft(initial);
   const templated = TEMPLATE_FORMATS.includes(draft.values.format);
   const values = templated ? draft.values : { ...draft.values, template: '' };
 
   const save = async (): Promise<void> => {
-    const body = documentOf(FIELDS, values, stored && initial);
+    const body = documentOf(fields, values, stored && initial);
     const saved = await (stored
       ? call<Subscription & Keys>('PATCH', placeOf(stored.id), { body })
       : call<Subscription & Keys>('POST', '/subscriptions', { body }));
@@ -73,7 +97,7 @@ function Editor({ stored }: { stored?: Subscription }): VNode {
   );
   const destination = visitor.operator && !stored ? [...DESTINATION, TENANT] : DESTINATION;
   const body = templated ? [FORMAT, TEMPLATE_FIELD] : [FORMAT];
-  const shown = [...destination, TYPES, FILTER, ...body, ...DELIVERY];
+  const shown = [...destination, TYPES, FILTER, ...body, ...DELIVERY, ...signing, ...CREDENTIALS];
   return (
     <div class="columns with-preview">
       <Form
@@ -94,12 +118,12 @@ function Editor({ stored }: { stored?: Subscription }): VNode {
         <Card title="In what shape">
           <Fields of={body} draft={draft} />
         </Card>
-        <details class="card">
-          <summary class="card-head">Headers, retries, limits and ordering</summary>
-          <div class="card-body">
-            <Fields of={DELIVERY} draft={draft} />
-          </div>
-        </details>
+        <Folded title="Headers, retries, limits and ordering" of={DELIVERY} draft={draft} />
+        <Folded
+          title="Signatures and credentials"
+          of={[...signing, ...CREDENTIALS]}
+          draft={draft}
+        />
       </Form>
       <Preview values={values} />
     </div>

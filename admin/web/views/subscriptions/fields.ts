@@ -53,7 +53,7 @@ export const TYPES: Field = {
   name: 'types',
   label: 'Event types',
   placeholder: '#',
-  hint: 'Separated by commas. * stands for one word and # for any number, as in invoice.* or customer.#',
+  hint: 'Such as invoice.*, customer.# — where * is one word and # is any number.',
   codec: WORDS,
 };
 
@@ -62,7 +62,7 @@ export const FILTER: Field = {
   label: 'Filter',
   lines: 4,
   placeholder: '{"amount": {"$gte": 100}}',
-  hint: 'Conditions on the payload: $eq $ne $in $nin $gt $gte $lt $lte $prefix $contains $exists $and $or $not',
+  hint: 'Conditions on the payload, with $in, $gt, $lt, $prefix, $contains, $exists, $or and $not.',
   codec: JSON_TEXT,
 };
 
@@ -110,9 +110,11 @@ export const DELIVERY: Field[] = [
   { name: 'method', label: 'Method', choices: ['POST', 'PUT', 'PATCH', 'DELETE'], half: true },
   half('timeout', 'Timeout', '15s'),
   half('retry.initial', 'First retry after', '1s'),
+  half('retry.factor', 'Each wait grows by', '3', LITERAL),
   half('retry.max_delay', 'Longest wait between retries', '1h'),
   half('retry.max_age', 'Give up after', '3d'),
   half('retry.max_attempts', 'Most attempts', 'No limit', LITERAL),
+  half('collapse_window', 'Collapse storms within', 'Never, or such as 5m'),
   half('rate_limit', 'Rate limit', 'None, or such as 10/s'),
   half('max_concurrency', 'Most requests at once', '256', LITERAL),
   {
@@ -128,14 +130,12 @@ export const DELIVERY: Field[] = [
   {
     name: 'ordering',
     label: 'Ordering',
-    half: true,
     choices: [
       ['none', 'None'],
       ['key', 'In order for each key'],
       ['strict', 'All in order'],
     ],
   },
-  half('collapse_window', 'Collapse storms within', 'Never, or such as 5m'),
   {
     name: 'batch',
     label: 'Batches',
@@ -143,4 +143,39 @@ export const DELIVERY: Field[] = [
     placeholder: '{"max_events": 1000, "max_wait": "1s"}',
     codec: JSON_TEXT,
   },
+];
+
+/** Afterwards, only a rotation changes the secret. */
+export const SIGNING: Field[] = [
+  {
+    name: 'signing',
+    label: 'Signature',
+    half: true,
+    choices: [
+      ['', 'Shared secret (HMAC)'],
+      ['ed25519', 'Public key (Ed25519)'],
+    ],
+  },
+  half('secret', 'Secret', 'Generated'),
+];
+
+export const CREDENTIALS: Field[] = [
+  {
+    name: 'proof',
+    label: 'Ask the URL for consent first',
+    choices: [
+      ['none', 'No'],
+      ['options', 'By the CloudEvents handshake'],
+      ['echo', 'By a challenge that it echoes'],
+    ],
+  },
+  half('hmac_header.name', 'Extra signature header', 'X-Hub-Signature-256'),
+  half('hmac_header.secret', 'Its secret', ''),
+  half('oauth.token_url', 'OAuth token URL', 'https://login.example.com/token'),
+  half('oauth.scope', 'OAuth scope', ''),
+  half('oauth.client_id', 'OAuth client id', ''),
+  half('oauth.client_secret', 'OAuth client secret', ''),
+  { ...half('tls.certificate', 'Client certificate', 'PEM'), lines: 2 },
+  { ...half('tls.key', 'Its private key', 'PEM'), lines: 2 },
+  { name: 'tls.ca', label: 'The only authorities to trust', placeholder: 'PEM', lines: 2 },
 ];

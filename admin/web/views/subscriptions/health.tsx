@@ -5,6 +5,7 @@ import { age, relative } from '../../lib/format.ts';
 import { changes, type Loaded, type Polling, useLoad } from '../../lib/load.ts';
 import { href } from '../../lib/route.ts';
 import {
+  type Health,
   type Monitored,
   SUBSCRIPTION_TEXTS,
   type Subscription,
@@ -16,11 +17,18 @@ export const placeOf = (id: string): string => path`/subscriptions/${id}`;
 export const nameOf = ({ name, url, id }: Subscription): string =>
   name ?? url?.replace(/^\w+:\/\/([^/]*@)?|\?.*/g, '') ?? id;
 
+export function healthOf({ stats, state, url, proof, proven_at }: Monitored): Health | 'unproven' {
+  return state === 'active' && url && proof !== 'none' && !proven_at ? 'unproven' : stats.health;
+}
+
 /** Why it is not getting its events, or null if nothing is in the way. */
-export function troubleOf({ stats, disabled_reason, url }: Monitored): string | null {
+export function troubleOf(subscription: Monitored): string | null {
+  const { stats, disabled_reason, proof_error, url } = subscription;
   const lately = stats.failing_since ? ` for ${age(stats.failing_since)}` : '';
   const next = stats.held_until ? relative(stats.held_until) : 'shortly';
-  switch (stats.health) {
+  switch (healthOf(subscription)) {
+    case 'unproven':
+      return `Its events wait until the URL consents: ${proof_error ?? 'it is being asked'}.`;
     case 'disabled':
       return `Disabled, so its events fail unsent and can be replayed later. ${disabled_reason ?? ''}`;
     case 'unreachable':

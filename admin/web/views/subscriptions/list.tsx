@@ -9,7 +9,7 @@ import { Filters, TENANT_FILTER } from '../../ui/filters.tsx';
 import { Card, Empty, Page } from '../../ui/layout.tsx';
 import { Badge, Chips } from '../../ui/marks.tsx';
 import { type Column, isTableInUse, PagedTable, RowTitle } from '../../ui/table.tsx';
-import { nameOf, placeOf, troubleOf } from './health.tsx';
+import { healthOf, nameOf, placeOf, troubleOf } from './health.tsx';
 
 export function subscriptionColumns(withTenant: boolean): (Column<Monitored> | false)[] {
   return [
@@ -24,7 +24,7 @@ export function subscriptionColumns(withTenant: boolean): (Column<Monitored> | f
     },
     withTenant && { head: 'Tenant', class: 'extra', cell: (row) => row.tenant },
     { head: 'Types', class: 'extra', cell: (row) => <Chips of={row.types} max={1} /> },
-    { head: 'Health', cell: (row) => <Badge state={row.stats.health} /> },
+    { head: 'Health', cell: (row) => <Badge state={healthOf(row)} /> },
     { head: 'Backlog', class: 'end', cell: ({ stats }) => count(stats.pending + stats.awaiting) },
     {
       head: 'Oldest',
