@@ -20,7 +20,7 @@ if(POSTERN_PAGES)
   file(GLOB entries CONFIGURE_DEPENDS entries/*)
   add_custom_command(OUTPUT ${table}
     COMMAND ${NODE} bundle.js ${table}
-    DEPENDS bundle.js ${entries} ${here}/node_modules/.package-lock.json
+    DEPENDS bundle.js tsconfig.json ${entries} ${here}/node_modules/.package-lock.json
     DEPFILE ${table}.d
     WORKING_DIRECTORY ${here}
     COMMENT "Bundling the pages")
