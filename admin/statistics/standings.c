@@ -222,7 +222,7 @@ static void listing_run(struct operation *operation)
     }
     listing->standings = g_array_new(FALSE, FALSE, sizeof(struct standing));
     listing->subscriptions = g_ptr_array_new_with_free_func(drop_subscription);
-    listing->survey.tallies = store_tallies(operation->journal.store);
+    survey_prepare(&listing->survey);
     if (wants_only_unwell(listing))
         list_notable(listing);
     else if (call->order == ORDER_CREATED || list_notable(listing))

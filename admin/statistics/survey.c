@@ -11,10 +11,8 @@ void survey_start(struct request *request, struct engine *engine, const struct o
     char **tenant = &survey->call.search.tenant;
     bool valid = request_query(request, fields, survey, problem) &&
                  actor_confine(operation->actor, tenant, problem);
-    if (valid) {
+    if (valid)
         survey->diagnoses = sick_list_read(engine->monitor->sick_list, engine, *tenant);
-        g_array_sort(survey->diagnoses, compare_ids);
-    }
     operation_submit_if(operation, valid);
 }
 
@@ -22,6 +20,12 @@ void survey_clear(struct operation *operation)
 {
     g_clear_pointer(&((struct survey *)operation)->diagnoses, g_array_unref);
     call_clear(operation);
+}
+
+void survey_prepare(struct survey *survey)
+{
+    g_array_sort(survey->diagnoses, compare_ids);
+    survey->tallies = store_tallies(survey->call.operation.journal.store);
 }
 
 static void collect_id(void *ids, const struct resource *resource)
@@ -90,7 +94,7 @@ void survey_sum_up(struct operation *operation)
 {
     struct survey *survey = (struct survey *)operation;
     struct store *store = operation->journal.store;
-    survey->tallies = store_tallies(store);
+    survey_prepare(survey);
     if (survey->call.search.tenant) {
         sum_up_tenant(survey);
     } else {

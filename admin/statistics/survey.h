@@ -15,9 +15,9 @@ struct standing {
 };
 
 struct survey {
-    struct call call;              /* `search.tenant` is the tenant, or NULL */
-    GArray *diagnoses;             /* by subscription */
-    const struct tallies *tallies; /* the store's, which `run` sets before it asks for standings */
+    struct call call; /* `search.tenant` is the tenant, or NULL */
+    GArray *diagnoses;
+    const struct tallies *tallies;
 
     /* What survey_sum_up finds */
     struct standing sum;
@@ -40,6 +40,9 @@ void survey_clear(struct operation *operation);
 
 /* An operation's `run`. */
 void survey_sum_up(struct operation *operation);
+
+/* Any other `run` calls this before it asks for standings. */
+void survey_prepare(struct survey *survey);
 
 /* The tenant's subscriptions past `after`, ascending, as an array of ids that the caller frees. */
 GArray *survey_ids(const struct survey *survey, int64_t after, size_t limit);
