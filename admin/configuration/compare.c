@@ -76,11 +76,15 @@ static void list_differences(struct plan *plan, struct step *step)
     note_differences(step, "", (struct pair){from, to}, (struct pair){shown_from, shown_to});
 }
 
-static json_t *make_patch(const struct step *step, const json_t *stored)
+static json_t *make_patch(const struct step *step)
 {
-    json_auto_t *wanted = picture_take(step->section, step->after, FOR_STORE);
     /* One that was generated stays. */
-    if (is_nothing(json_object_get(step->document, "secret")))
+    bool with_secret = !is_nothing(json_object_get(step->document, "secret"));
+    if (pictures_are_identical(step->section, step->before, step->after, with_secret))
+        return NULL;
+    json_auto_t *stored = picture_take(step->section, step->before, FOR_STORE);
+    json_auto_t *wanted = picture_take(step->section, step->after, FOR_STORE);
+    if (!with_secret)
         json_object_del(wanted, "secret");
 
     json_t *patch = json_object();
@@ -94,11 +98,10 @@ static json_t *make_patch(const struct step *step, const json_t *stored)
     return patch;
 }
 
-static bool plan_update(struct plan *plan, struct step *step, const json_t *stored,
-                        struct problem *problem)
+static bool plan_update(struct plan *plan, struct step *step, struct problem *problem)
 {
     const struct section *section = step->section;
-    json_auto_t *patch = make_patch(step, stored);
+    json_auto_t *patch = make_patch(step);
     g_clear_pointer(&step->after, section->free);
     if (json_object_size(patch) == 0)
         return true;
@@ -122,6 +125,16 @@ static bool make_afresh(struct plan *plan, struct step *step, struct problem *pr
            step->section->merge(plan->operation, step->after, NULL, step->document, problem);
 }
 
+/* A dump has masks for secrets, and an id for a missing name. */
+static void replace_stand_ins(struct step *step)
+{
+    json_auto_t *stored = picture_take(step->section, step->before, FOR_STORE);
+    json_auto_t *shown = picture_take(step->section, step->before, FOR_USER);
+    picture_unmask(step->document, shown, stored);
+    if (!picture_text(stored, step->section->key))
+        json_object_del(step->document, step->section->key);
+}
+
 bool plan_compare(struct plan *plan, struct step *step, struct problem *problem)
 {
     const struct section *section = step->section;
@@ -131,12 +144,7 @@ bool plan_compare(struct plan *plan, struct step *step, struct problem *problem)
     step->before = section_load(section, plan->operation, step->id);
     if (!step->before)
         return problem_set(problem, 500, NULL, "The stored %s cannot be read.", section->noun);
-    json_auto_t *stored = picture_take(section, step->before, FOR_STORE);
-    if (!picture_text(stored, section->key))
-        json_object_del(step->document, section->key);
-    if (step->masked) {
-        json_auto_t *shown = picture_take(section, step->before, FOR_USER);
-        picture_unmask(step->document, shown, stored);
-    }
-    return make_afresh(plan, step, problem) && plan_update(plan, step, stored, problem);
+    if (step->masked || (section->prefix && id_parse(section->prefix, step->name)))
+        replace_stand_ins(step);
+    return make_afresh(plan, step, problem) && plan_update(plan, step, problem);
 }

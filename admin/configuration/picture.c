@@ -7,24 +7,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+static GString *write_fields(const struct section *section, const void *value,
+                             enum audience audience, unsigned without_flags)
+{
+    GString *text = g_string_append_c(g_string_sized_new(KIB), '{');
+    for (const struct field *field = section->fields; field->name; field++) {
+        if (field->flags & without_flags)
+            continue;
+        if (audience == FOR_USER && strcmp(field->name, "secret") == 0)
+            emit_text(text, field->name, MASK);
+        else
+            fields_emit((const struct field[]){*field, {0}}, value, audience, text);
+    }
+    return g_string_append_c(text, '}');
+}
+
 json_t *picture_take(const struct section *section, const void *value, enum audience audience)
 {
-    g_autoptr(GString) text = g_string_sized_new(2 * KIB);
-    emit_open(text, NULL, '{');
-    fields_emit(section->fields, value, audience, text);
-    emit_close(text, '}');
-
+    g_autoptr(GString) text = write_fields(section, value, audience, FIELD_KEPT);
     struct problem problem;
     struct span span = {text->str, text->len};
-    json_t *picture = audience == FOR_USER ? section_parse(section, span, &problem)
-                                           : json_parse_document(span, NULL, NULL, &problem);
-    for (const struct field *field = section->fields; field->name; field++) {
-        if (field->flags & FIELD_KEPT)
-            json_object_del(picture, field->name);
-        else if (audience == FOR_USER && strcmp(field->name, "secret") == 0)
-            json_object_set_new(picture, field->name, json_string(MASK));
-    }
-    return picture;
+    return audience == FOR_USER ? section_parse(section, span, &problem)
+                                : json_parse_document(span, NULL, NULL, &problem);
+}
+
+bool pictures_are_identical(const struct section *section, const void *a, const void *b,
+                            bool with_secret)
+{
+    unsigned without_flags = FIELD_KEPT | (with_secret ? 0 : FIELD_HIDDEN);
+    g_autoptr(GString) first = write_fields(section, a, FOR_STORE, without_flags);
+    g_autoptr(GString) second = write_fields(section, b, FOR_STORE, without_flags);
+    return g_string_equal(first, second);
 }
 
 const char *picture_text(const json_t *picture, const char *field)

@@ -9,6 +9,10 @@
 /* For a user, each secret is masked. */
 json_t *picture_take(const struct section *section, const void *value, enum audience audience);
 
+/* Whether two values would give the very same picture. Far quicker than taking those. */
+bool pictures_are_identical(const struct section *section, const void *a, const void *b,
+                            bool with_secret);
+
 /* NULL if the picture has no such field, or it is not text. */
 const char *picture_text(const json_t *picture, const char *field);
 

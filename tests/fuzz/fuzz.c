@@ -15,7 +15,7 @@ static const struct {
     {"batches", fuzz_batches},       {"cron", fuzz_cron},           {"documents", fuzz_documents},
     {"filters", fuzz_filters},       {"json", fuzz_json},           {"routes", fuzz_routes},
     {"signatures", fuzz_signatures}, {"templates", fuzz_templates}, {"topics", fuzz_topics},
-    {"units", fuzz_units},
+    {"units", fuzz_units},           {"yaml", fuzz_yaml},
 };
 
 static void (*run)(struct span input);

@@ -17,6 +17,7 @@ void fuzz_signatures(struct span input);
 void fuzz_templates(struct span input);
 void fuzz_topics(struct span input);
 void fuzz_units(struct span input);
+void fuzz_yaml(struct span input);
 
 /* The time for targets that need one: 2030-01-01. */
 #define NOW_MS INT64_C(1893456000000)
