@@ -45,3 +45,13 @@ void document_delete_all(struct store *store, enum resource_kind kind, const cha
     for (int64_t id = INT64_MAX; store_list_resources(store, kind, tenant, id, 0, &id, 1);)
         store_delete_resource(store, id);
 }
+
+bool document_trim(struct store *store, enum resource_kind kind, const char *tenant, int64_t before,
+                   size_t kept)
+{
+    int64_t ids[256];
+    size_t count = store_list_resources(store, kind, tenant, before, kept, ids, G_N_ELEMENTS(ids));
+    for (size_t i = 0; i < count; i++)
+        store_delete_resource(store, ids[i]);
+    return count == G_N_ELEMENTS(ids);
+}

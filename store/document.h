@@ -18,3 +18,7 @@ bool document_count_reaches(struct store *store, enum resource_kind kind, const 
                             size_t count);
 
 void document_delete_all(struct store *store, enum resource_kind kind, const char *tenant);
+
+/* Deletes a few of those below `before`, sparing the newest `kept`. True if more may be left. */
+bool document_trim(struct store *store, enum resource_kind kind, const char *tenant, int64_t before,
+                   size_t kept);

@@ -4,11 +4,11 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "delivery/intake.h"
+#include "store/document.h"
 
 #include <string.h>
 
-/* More go than come, so that only a day's worth stays, and only so many for each tenant. */
-enum { FORGET_AT_ONCE = 16, TENANT_REPLIES_MAX = 10000 };
+enum { TENANT_REPLIES_MAX = 10000 };
 
 static char *digest(struct span bytes)
 {
@@ -57,15 +57,6 @@ bool reply_recall(struct ask *ask)
     return true;
 }
 
-static void forget(struct store *store, const char *tenant, int64_t before, size_t kept)
-{
-    int64_t ids[FORGET_AT_ONCE];
-    size_t count =
-        store_list_resources(store, RESOURCE_REPLY, tenant, before, kept, ids, FORGET_AT_ONCE);
-    for (size_t i = 0; i < count; i++)
-        store_delete_resource(store, ids[i]);
-}
-
 void reply_remember(struct ask *ask)
 {
     const struct answer *answer = &ask->operation.answer;
@@ -78,8 +69,8 @@ void reply_remember(struct ask *ask)
 
     /* Under its tenant, so that it is erased with the rest. */
     const char *tenant = ask->application.id ? ask->application.id : "";
-    forget(ask->store, NULL, oldest_kept(ask), 0);
-    forget(ask->store, tenant, INT64_MAX, TENANT_REPLIES_MAX);
+    document_trim(ask->store, RESOURCE_REPLY, NULL, oldest_kept(ask), 0);
+    document_trim(ask->store, RESOURCE_REPLY, tenant, INT64_MAX, TENANT_REPLIES_MAX);
     store_put_resource(ask->store, &(struct resource){RESOURCE_REPLY,
                                                       store_new_id(ask->store),
                                                       tenant,

@@ -15,7 +15,7 @@
 #define AGE_MAX_MS (400 * DAY_MS)
 
 /* The bound is for each tenant, so that none can push another's entries out. */
-enum { ENTRIES_MAX = 10000, DROP_AT_ONCE = 256 };
+enum { ENTRIES_MAX = 10000 };
 
 static const char *const action_names[] = {"", "created", "updated", "deleted", NULL};
 
@@ -131,16 +131,6 @@ void audit_note(struct audit *audit, const struct resource *resource)
     note_tenant(audit, resource->tenant, action == AUDIT_CREATED);
 }
 
-static size_t drop_entries(struct store *store, const char *tenant, int64_t before, size_t kept)
-{
-    int64_t ids[DROP_AT_ONCE];
-    size_t count =
-        store_list_resources(store, RESOURCE_AUDIT, tenant, before, kept, ids, DROP_AT_ONCE);
-    for (size_t i = 0; i < count; i++)
-        store_delete_resource(store, ids[i]);
-    return count;
-}
-
 void audit_close(struct audit *audit)
 {
     if (!audit->tenants)
@@ -152,9 +142,9 @@ void audit_close(struct audit *audit)
     for (gpointer tenant, gained; g_hash_table_iter_next(&tenants, &tenant, &gained);) {
         if (gained && strcmp(tenant, EVERY_TENANT) != 0)
             tenant_enrol(audit->store, tenant, audit->now_ms);
-        while (drop_entries(audit->store, tenant, INT64_MAX, ENTRIES_MAX) == DROP_AT_ONCE)
+        while (document_trim(audit->store, RESOURCE_AUDIT, tenant, INT64_MAX, ENTRIES_MAX))
             continue;
     }
-    drop_entries(audit->store, NULL, id_floor(audit->now_ms - AGE_MAX_MS), 0);
+    document_trim(audit->store, RESOURCE_AUDIT, NULL, id_floor(audit->now_ms - AGE_MAX_MS), 0);
     g_clear_pointer(&audit->tenants, g_hash_table_unref);
 }
