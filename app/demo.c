@@ -1,10 +1,11 @@
 /* A tour: a real gateway in a temporary folder, and a receiver that fails at first. */
 #include "app/client.h"
 #include "app/command.h"
+#include "app/listen/signature.h"
+#include "core/clock.h"
 #include "core/crypto.h"
 #include "core/thread.h"
 #include "core/units.h"
-#include "delivery/signing.h"
 #include "http/server.h"
 
 #include <signal.h>
@@ -21,26 +22,26 @@ struct demo {
     char *folder, *token, *gateway_url, *receiver_url;
     GPid gateway;
     struct client *client;
-    struct subscription *keys; /* the receiver's copy of the secret */
+    char *secret;
+    struct signing_key *key;
     struct mailbox *done;
     GList done_link;
     struct problem *problem;
 };
 
-static bool is_signed(const struct request *request, const struct subscription *keys)
+static bool is_signed(const struct request *request, const struct signing_key *key)
 {
-    const char *id = request_header(request, "webhook-id");
-    const char *timestamp = request_header(request, "webhook-timestamp");
-    g_autoptr(GString) expected = g_string_new(NULL);
-    signature_append(expected, keys, id, timestamp, request_body(request), 0);
-    return secrets_equal(span_of_text(expected->str),
-                         span_of_text(request_header(request, "webhook-signature")));
+    struct signed_message message = {
+        request_header(request, "webhook-id"), request_header(request, "webhook-timestamp"),
+        request_header(request, "webhook-signature"), request_body(request)};
+    struct problem ignored;
+    return signing_key_verify(key, &message, MINUTE_MS, &ignored);
 }
 
 static void receive(struct request *request, void *context)
 {
     const struct demo *demo = context;
-    if (!is_signed(request, demo->keys)) {
+    if (!is_signed(request, demo->key)) {
         request_answer(request, &(struct answer){.status = 401});
         return;
     }
@@ -90,7 +91,7 @@ static void produce(void *argument)
     g_autofree char *wish =
         g_strdup_printf("{\"url\": \"%s/orders\", \"types\": [\"order.*\"], \"secret\": \"%s\", "
                         "\"retry\": {\"initial\": \"400ms\"}}",
-                        demo->receiver_url, demo->keys->secret.text);
+                        demo->receiver_url, demo->secret);
     json_auto_t *subscription = call(demo, "/v1/subscriptions", wish);
     printf("operator  %s sends order.* to %s\n", text_of(subscription, "id"),
            text_of(subscription, "url"));
@@ -178,7 +179,8 @@ static void clean_up(struct demo *demo)
     if (demo->folder)
         rmdir(demo->folder);
     loop_free(demo->loop);
-    subscription_unref(demo->keys);
+    signing_key_free(demo->key);
+    g_free(demo->secret);
     g_free(demo->folder);
     g_free(demo->token);
     g_free(demo->gateway_url);
@@ -190,8 +192,8 @@ static bool demo_run(void *flags G_GNUC_UNUSED, char *const *operands G_GNUC_UNU
                      struct problem *problem)
 {
     struct demo demo = {loop_new(), g_dir_make_tmp("postern-demo-XXXXXX", NULL), random_token(""),
-                        .keys = subscription_new(), .problem = problem};
-    secret_generate(&demo.keys->secret);
+                        .secret = random_token("whsec_"), .problem = problem};
+    demo.key = signing_key_parse(demo.secret, problem);
     setvbuf(stdout, NULL, _IOLBF, 0);
 
     int listener = -1;
