@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { scratchFolder } from '../support/cleanup.js';
 import { runPostern, startGateway, TOKEN } from '../support/gateway.js';
 import { receiver, startReceiver } from '../support/receiver.js';
 import {
@@ -21,7 +22,8 @@ const startHost = (t) =>
   startReceiver(t, ({ url }) => ({
     status: 200,
     headers: { 'content-type': 'text/html' },
-    body: `<iframe width="900" height="600" src="${decodeURIComponent(url.slice(1))}"></iframe>`,
+    body: `<iframe width="900" height="600" sandbox="allow-scripts allow-same-origin allow-forms"
+      src="${decodeURIComponent(url.slice(1))}"></iframe>`,
   }));
 
 export const portalTests = {
@@ -108,6 +110,9 @@ export const portalTests = {
     const frame = await framed(allowed, `${url}&theme=dark`);
     await sees(frame, 'Get your first event delivered');
     assert.equal(await frame.locator('html').getAttribute('data-theme'), 'dark');
+    await link(frame, 'New subscription').click();
+    await button(frame, 'Create').click();
+    await sees(frame, 'Settings');
     const next = await makeLink(gateway, 'second');
     await page
       .locator('iframe')
@@ -123,14 +128,15 @@ export const portalTests = {
     }
   },
 
-  async 'what is not an origin is refused at the start'() {
+  async 'what is not an origin is refused at the start'(t) {
+    const serve = ['serve', '--listen', '127.0.0.1:0', '--data', scratchFolder(t)];
     for (const origin of [
       '*',
       'app.invalid',
       'https://a.invalid/path',
       "https://a.invalid; script-src 'unsafe-inline'",
     ]) {
-      const { code, stderr } = await runPostern(['serve', '--portal-origin', origin]);
+      const { code, stderr } = await runPostern([...serve, '--portal-origin', origin]);
       assert.equal(code, 2);
       assert.match(stderr, /portal-origin must be origins/);
     }

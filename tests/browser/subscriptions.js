@@ -21,7 +21,7 @@ export const subscriptionTests = {
     const page = await openDashboard(t, gateway, `/?tenant=${tenant}`);
 
     const row = (name) => page.getByRole('row', { name });
-    await sees(row('dead'), /No answer.*backlog is held/);
+    await sees(row('dead'), /Unreachable.*503.*backlog is held/);
     await sees(row('busy'), /fewer requests.*resumes in \d+ min/);
     await sees(row('resting'), 'kept until it is resumed');
     const [backlog, oldest] = await page.locator('.tile').allTextContents();

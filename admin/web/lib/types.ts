@@ -149,6 +149,7 @@ export type SubscriptionStats = Tally & {
   health: Health;
   held_until: string | null;
   failing_since: string | null;
+  last_error: string | null;
   in_flight: number;
   consumers: number;
 };

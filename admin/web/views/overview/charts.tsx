@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
-import { useMemo } from 'preact/hooks';
 import { duration, short } from '../../lib/format.ts';
 import type { Series } from '../../lib/types.ts';
-import { Chart } from '../../ui/chart.tsx';
+import { Chart, type Line } from '../../ui/chart.tsx';
 
 /** The last step is still under way. A short one is left out, and a long one is scaled up. */
 const SHORT_STEP_MS = 10_000;
@@ -10,9 +9,23 @@ const SHORT_STEP_MS = 10_000;
 /** Of the period. The rest is left out while it is from before the gateway started. */
 const SHOWN_AT_LEAST = 0.25;
 
-const perSecond = (rate: number): string => `${short(rate)}/s`;
+const UNITS = { s: 1, min: 60, h: 3600 };
 
-function Drawn({ series }: { series: Series }): VNode {
+/** In the shortest unit of time that makes whole numbers of these rates a second. */
+function RateChart(props: { title: string; times: number[]; lines: Line[] }): VNode {
+  const peak = Math.max(...props.lines.flatMap(({ values }) => values.map(Number)));
+  const [unit, seconds] = Object.entries(UNITS).find(([, each]) => !peak || peak * each >= 1) ?? [
+    'h',
+    UNITS.h,
+  ];
+  const lines = props.lines.map((line) => ({
+    ...line,
+    values: line.values.map((rate) => rate && rate * seconds),
+  }));
+  return <Chart key={unit} {...props} lines={lines} format={(rate) => `${short(rate)}/${unit}`} />;
+}
+
+export function Charts({ series }: { series: Series }): VNode {
   const { step_ms, time } = series;
   const since = Date.parse(series.since);
   const unrecorded = time.filter((start) => start * 1000 + step_ms <= since).length;
@@ -29,19 +42,17 @@ function Drawn({ series }: { series: Series }): VNode {
     });
   return (
     <div class="charts">
-      <Chart
+      <RateChart
         title="Throughput"
         times={times}
-        format={perSecond}
         lines={[
           { label: 'Delivered', tone: 'good', values: rates(series.completed), filled: true },
           { label: 'Published', tone: 'info', values: rates(series.published) },
         ]}
       />
-      <Chart
+      <RateChart
         title="Failures"
         times={times}
-        format={perSecond}
         lines={[
           { label: 'Attempts', tone: 'warn', values: rates(series.failed_attempts), filled: true },
           { label: 'For good', tone: 'bad', values: rates(series.failed) },
@@ -59,8 +70,4 @@ function Drawn({ series }: { series: Series }): VNode {
       />
     </div>
   );
-}
-
-export function Charts({ series }: { series: Series }): VNode {
-  return useMemo(() => <Drawn series={series} />, [series]);
 }

@@ -25,6 +25,7 @@ export function healthOf({ stats, state, url, proof, proven_at }: Monitored): He
 export function troubleOf(subscription: Monitored): string | null {
   const { stats, disabled_reason, proof_error, url } = subscription;
   const lately = stats.failing_since ? ` for ${age(stats.failing_since)}` : '';
+  const cause = stats.last_error ? `: ${stats.last_error}` : '';
   const next = stats.held_until ? relative(stats.held_until) : 'shortly';
   switch (healthOf(subscription)) {
     case 'unproven':
@@ -32,14 +33,15 @@ export function troubleOf(subscription: Monitored): string | null {
     case 'disabled':
       return `Disabled, so its events fail unsent and can be replayed later. ${disabled_reason ?? ''}`;
     case 'unreachable':
-      return `No answer${lately}. Its backlog is held, and the next probe goes ${next}.`;
+      return `Unreachable${lately}${cause}. Its backlog is held, and the next probe goes ${next}.`;
     case 'failing':
-      return `Every attempt has failed${lately}. They are being retried.`;
+      return `Every attempt has failed${lately}${cause}. They are being retried.`;
     case 'throttled':
       return `It asked for fewer requests (429). Sending resumes ${next}.`;
     case 'paused':
       return 'Paused. Its events are kept until it is resumed.';
     default:
+      if (stats.failing_since && cause) return `Its last attempt failed${cause}.`;
       return !url && stats.pending && !stats.consumers ? 'No consumer is pulling just now.' : null;
   }
 }
