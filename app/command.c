@@ -17,8 +17,7 @@ const char *const exit_meanings[] = {
     [EXIT_AWAY] = "The gateway cannot be reached, or is busy. It may be worth trying again.",
     [EXIT_DENIED] = "The token is wrong, or may not do this.",
     [EXIT_ABSENT] = "There is no such event, subscription or token.",
-    [EXIT_NEGATIVE] = "The answer is no: the event did not complete, the signature is not valid, "
-                      "or the gateway needs attention.",
+    [EXIT_NEGATIVE] = "The answer is no: not completed, not a valid signature, or not healthy.",
     NULL,
 };
 
