@@ -153,6 +153,7 @@ void action_erase_payload(struct operation *operation, const struct event *event
 {
     journal_cancel(&operation->journal, event, 0, "the payload was erased");
     store_erase_payload(operation->journal.store, event->id);
+    journal_note(&operation->journal, (struct change){.kind = CHANGE_ERASURE});
     operation->answer.status = 204;
 }
 
@@ -162,9 +163,4 @@ void action_erase_after(struct operation *operation)
         problem_busy(&operation->answer.problem,
                      "The payload is deleted, but a backup or a long read keeps it in the log for "
                      "now. Repeat this request to finish erasing it.");
-}
-
-void action_erase_done(struct operation *operation, bool committed G_GNUC_UNUSED)
-{
-    lanes_forget_comparisons(operation->engine);
 }

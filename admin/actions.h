@@ -47,4 +47,3 @@ void action_submit_test(struct operation *operation, struct event *const *event,
 /* The operation's kind must have the two hooks that follow, which finish the job. */
 void action_erase_payload(struct operation *operation, const struct event *event);
 void action_erase_after(struct operation *operation);
-void action_erase_done(struct operation *operation, bool committed);

@@ -13,6 +13,7 @@ extern const struct route event_type_routes[];
 extern const struct route audit_routes[];
 extern const struct route configuration_routes[];
 extern const struct route health_routes[];
+extern const struct route node_routes[];
 extern const struct route summary_routes[];
 extern const struct route standing_routes[];
 extern const struct route metrics_routes[];

@@ -106,8 +106,7 @@ static void erase_run(struct operation *operation)
 
 static void erase_payload(struct request *request, void *engine)
 {
-    static const struct operation_kind kind =
-        CALL_KIND(ON_WRITER, erase_run, action_erase_after, action_erase_done);
+    static const struct operation_kind kind = CALL_KIND(ON_WRITER, erase_run, action_erase_after);
     call_with_query(call_new(request, engine, &kind, ID_EVENT), NULL);
 }
 

@@ -38,7 +38,8 @@ struct command {
 extern const struct field no_flags[];
 
 extern const struct command serve_command, demo_command, backup_command, restore_command,
-    check_command, export_command, import_command, completion_command, manual_command;
+    check_command, migrate_command, export_command, import_command, completion_command,
+    manual_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -43,6 +43,7 @@ const struct command *const commands[] = {
     &backup_command,
     &restore_command,
     &check_command,
+&migrate_command,
     &completion_command,
     &manual_command,
     NULL,

@@ -1,5 +1,7 @@
 #include "app/credentials.h"
 
+#include "store/document.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -23,6 +25,16 @@ static char *read_text(const char *path, struct problem *problem)
     return text;
 }
 
+static bool write_token(const char *file, const char *token, struct problem *problem)
+{
+    g_autofree char *line = g_strconcat(token, "\n", NULL);
+    g_autoptr(GError) error = NULL;
+    return g_file_set_contents_full(file, line, -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    0600, &error) ||
+           problem_set(problem, 500, NULL, "%s.", error->message);
+}
+
 char *credentials_token(const char *folder, char **file, struct problem *problem)
 {
     char *given = trimmed_copy(g_getenv("POSTERN_TOKEN"));
@@ -31,14 +43,24 @@ char *credentials_token(const char *folder, char **file, struct problem *problem
         return given ? given : read_text(*file, problem);
 
     g_autofree char *token = random_token("pst_");
-    g_autofree char *line = g_strconcat(token, "\n", NULL);
-    g_autoptr(GError) error = NULL;
-    if (g_file_set_contents_full(*file, line, -1,
-                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
-                                 &error))
-        return g_steal_pointer(&token);
-    problem_set(problem, 500, NULL, "%s.", error->message);
-    return NULL;
+    return write_token(*file, token, problem) ? g_steal_pointer(&token) : NULL;
+}
+
+bool credentials_share_token(const struct store_place *place, const char *file, char **token,
+                             struct problem *problem)
+{
+    struct store *store = store_open(place, STORE_WRITER, problem);
+    if (!store)
+        return false;
+    store_begin(store);
+    g_autoptr(GBytes) shared = document_settle(store, "token", span_of_text(*token));
+    bool committed = store_commit(store);
+    store_close(store);
+    if (!committed)
+        return problem_busy(problem, "The database cannot be written to.");
+    g_autofree char *own = *token;
+    *token = g_strndup(span_of_bytes(shared).data, span_of_bytes(shared).size);
+    return strcmp(own, *token) == 0 || write_token(file, *token, problem);
 }
 
 char *credentials_find_token(const char *folder, struct problem *problem)

@@ -3,12 +3,17 @@
 
 #include "core/answer.h"
 #include "core/crypto.h"
+#include "store/store.h"
 
 /*
  * POSTERN_TOKEN, or else the token in the data folder, which is made on first use. `file` is set
  * to where that is, or to NULL. The caller frees both. Returns NULL with a problem.
  */
 char *credentials_token(const char *folder, char **file, struct problem *problem);
+
+/* Replaces a token from `file`, here and there, with that of the first node on this database. */
+bool credentials_share_token(const struct store_place *place, const char *file, char **token,
+                             struct problem *problem);
 
 /* POSTERN_TOKEN, or else the token that is in `folder`, if that is given. NULL with a problem. */
 char *credentials_find_token(const char *folder, struct problem *problem);

@@ -24,35 +24,21 @@
 enum { SEND_GRACE_MS = 5000, ANSWER_GRACE_MS = 2000, STOP_POLL_MS = 5, SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,
-    svix_publish_routes,
-    completion_routes,
-    wait_routes,
-    history_routes,
-    subscription_routes,
-    recovery_routes,
-    tenant_routes,
-    token_routes,
-    event_type_routes,
-    audit_routes,
-    configuration_routes,
-    health_routes,
-    summary_routes,
-    standing_routes,
-    metrics_routes,
-    receive_routes,
-    origin_routes,
-    feed_routes,
-    page_routes,
-    svix_application_routes,
-    svix_endpoint_routes,
-    svix_credential_routes,
-    svix_message_routes,
-    svix_attempt_routes,
-    svix_recovery_routes,
-    svix_event_type_routes,
-    svix_session_routes,
-    NULL,
+    publish_routes,       svix_publish_routes,
+    completion_routes,    wait_routes,
+    history_routes,       subscription_routes,
+    recovery_routes,      tenant_routes,
+    token_routes,         event_type_routes,
+    audit_routes,         configuration_routes,
+    health_routes,        node_routes,
+    summary_routes,       standing_routes,
+    metrics_routes,       receive_routes,
+    origin_routes,        feed_routes,
+    page_routes,          svix_application_routes,
+    svix_endpoint_routes, svix_credential_routes,
+    svix_message_routes,  svix_attempt_routes,
+    svix_recovery_routes, svix_event_type_routes,
+    svix_session_routes,  NULL,
 };
 
 static const struct dialect *const dialects[] = {&svix_dialect, NULL};
@@ -73,6 +59,7 @@ struct service {
     struct snapshots *snapshots;
     struct timer stopping;
     int64_t grace_ends_ms;
+    bool rejoining; /* it is stopping only to start again */
 };
 
 static int raise_descriptor_limit(void)
@@ -83,6 +70,22 @@ static int raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
     getrlimit(RLIMIT_NOFILE, &limit);
     return (int)limit.rlim_cur;
+}
+
+static void stop(struct service *service, int64_t grace_ms);
+
+static void on_fenced(void *context)
+{
+    struct service *service = context;
+    service->rejoining = !service->engine->stopping;
+    stop(service, 0);
+}
+
+static struct store_place place_of(const struct service *service)
+{
+    const struct settings *settings = service->settings;
+    return (struct store_place){settings->data, settings->database, settings->database_schema,
+                                service->has_secret_key ? service->secret_key : NULL};
 }
 
 static bool start_engine(struct service *service, struct problem *problem)
@@ -98,7 +101,8 @@ static bool start_engine(struct service *service, struct problem *problem)
     /* Clients get 40% of the descriptors, requests in flight 20%, and kept connections 25%. */
     int threads = (int)settings->delivery_threads;
     struct engine_options options = {
-        .store = {settings->data, .key = service->has_secret_key ? service->secret_key : NULL},
+        .store = place_of(service),
+        .url = service->url,
         .public_url = service->public_url,
         .public_url_guessed = !settings->public_url,
         .payload_max = settings->max_payload_bytes,
@@ -111,6 +115,8 @@ static bool start_engine(struct service *service, struct problem *problem)
         .transport = {service->networks, settings->ca_file, settings->proxy, settings->dns_server,
                       threads ? threads : CLAMP((int)g_get_num_processors() / 2, 1, 4),
                       MIN(service->descriptors / 4, 4 * SLOTS_MAX)},
+        .on_fenced = on_fenced,
+        .context = service,
         .actor_behind = request_actor_behind,
     };
     service->engine = engine_start(service->loop, &options, problem);
@@ -138,6 +144,7 @@ static void start_server(struct service *service)
         tables,
         service->engine,
         .identify = keyring_identify,
+        .is_open = engine_is_current,
         .dialects = dialects,
         .tls = service->tls,
         .embedders = settings->portal_origin,
@@ -154,7 +161,8 @@ static void print_welcome(const struct service *service)
     g_autofree char *trust =
         service->tls ? g_strconcat("-k --pinnedpubkey ", tls_pin(service->tls), " ", NULL) : NULL;
     printf("Postern " POSTERN_VERSION " is listening on %s\n", service->url);
-    printf("Its data is in %s, and its token is in %s.\n", service->settings->data,
+    printf("Its data is in %s, and its token is in %s.\n",
+           service->settings->database ? "PostgreSQL" : service->settings->data,
            file ? file : "POSTERN_TOKEN");
     if (page_files->name)
         printf("For the dashboard, open %s/ and sign in with that token.\n", service->public_url);
@@ -186,6 +194,16 @@ static void continue_stopping(struct timer *timer)
     timer_after(service->loop, timer, STOP_POLL_MS);
 }
 
+static void stop(struct service *service, int64_t grace_ms)
+{
+    service->grace_ends_ms = grace_ms ? clock_steady_ms() + grace_ms : 0;
+    if (service->engine->stopping)
+        return;
+    server_wind_down(service->server);
+    engine_wind_down(service->engine);
+    timer_after(service->loop, &service->stopping, 0);
+}
+
 static void reload_certificate(const struct service *service)
 {
     struct problem problem;
@@ -208,23 +226,26 @@ static void on_signal(void *context, int fd, uint32_t events G_GNUC_UNUSED)
             reload_certificate(service);
         return;
     }
+    if (!service->engine->stopping)
+        log_info("Stopping.");
+    service->rejoining = false;
     /* A second signal means not to wait for requests in flight. */
-    service->grace_ends_ms = service->engine->stopping ? 0 : clock_steady_ms() + SEND_GRACE_MS;
-    if (service->engine->stopping)
-        return;
-    log_info("Stopping.");
-    server_wind_down(service->server);
-    engine_wind_down(service->engine);
-    timer_after(service->loop, &service->stopping, 0);
+    stop(service, service->engine->stopping ? 0 : SEND_GRACE_MS);
 }
 
-/* Before any thread starts, so that all of them leave these signals to the loop. */
-static void catch_signals(struct service *service)
+static sigset_t signals_to_stop(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+/* Before any thread starts, so that all of them leave these signals to the loop. */
+static void catch_signals(struct service *service)
+{
+    sigset_t signals = signals_to_stop();
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     service->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -237,6 +258,10 @@ static bool service_start(struct service *service, struct problem *problem)
     if (!credentials_secret_key(settings->secret_key_file, service->secret_key,
                                 &service->has_secret_key, problem))
         return false;
+    if (settings->database && settings->snapshots.folder)
+        return problem_set(
+            problem, 422, "snapshot-dir",
+            "Snapshots are of SQLite. With --database, back PostgreSQL up with its own tools.");
     if (settings->tls_cert || settings->tls_key)
         service->tls = tls_open(settings->tls_cert, settings->tls_key, problem);
     if (problem->status)
@@ -252,6 +277,9 @@ static bool service_start(struct service *service, struct problem *problem)
     if (service->listener < 0 || !start_engine(service, problem))
         return false;
     service->token = credentials_token(settings->data, &service->token_file, problem);
+    struct store_place place = place_of(service);
+    if (service->token && service->token_file && place.url)
+        credentials_share_token(&place, service->token_file, &service->token, problem);
     if (service->token && settings->snapshots.folder)
         service->snapshots = snapshots_start(settings->data, &settings->snapshots, problem);
     return !problem->status;
@@ -273,15 +301,15 @@ static void service_free(struct service *service)
     g_free(service->public_url);
     g_free(service->token);
     g_free(service->token_file);
-    thread_end();
 }
 
-static bool serve(void *settings, char *const *operands G_GNUC_UNUSED, struct problem *problem)
+/* `rejoining` says that the process has run before, and is left saying whether it must again. */
+static bool run_once(const struct settings *settings, bool *rejoining, struct problem *problem)
 {
     struct service service = {settings,           raise_descriptor_limit(),
                               .lock = -1,         .listener = -1,
                               .loop = loop_new(), .stopping.fire = continue_stopping};
-    log_set_format(service.settings->log_format);
+
     catch_signals(&service);
     bool started = service_start(&service, problem);
     if (started) {
@@ -289,12 +317,34 @@ static bool serve(void *settings, char *const *operands G_GNUC_UNUSED, struct pr
         credentials_keep_pin(service.settings->data, service.tls ? tls_pin(service.tls) : NULL);
         credentials_keep_url(service.settings->data, service.url);
         struct presence *presence = presence_announce(service.settings->data);
-        print_welcome(&service);
+        if (*rejoining)
+            log_info("This node has joined again.");
+        else
+            print_welcome(&service);
         loop_run(service.loop);
         presence_withdraw(presence);
+        *rejoining = service.rejoining;
     }
     service_free(&service);
     return started;
+}
+
+static bool serve(void *context, char *const *operands G_GNUC_UNUSED, struct problem *problem)
+{
+    const struct settings *settings = context;
+    log_set_format(settings->log_format);
+    sigset_t signals = signals_to_stop();
+    bool rejoining = false;
+    bool served = run_once(settings, &rejoining, problem);
+    while (rejoining) {
+        struct problem trouble = {0};
+        if (run_once(settings, &rejoining, &trouble))
+            continue;
+        log_error("%s", trouble.detail);
+        rejoining = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1}) < 0;
+    }
+    thread_end();
+    return served;
 }
 
 const struct command serve_command = {

@@ -27,6 +27,13 @@ static const char *public_url_check(const char *text)
                  : "must be an http or https URL with no query, such as https://hooks.example.com";
 }
 
+const char *schema_check(const char *text)
+{
+    return g_ascii_islower(*text) && !text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "_")]
+               ? NULL
+               : "must be lower-case letters, digits and _, starting with a letter";
+}
+
 static const char *proxy_check(const char *text)
 {
     const char *const schemes[] = {"http", "https", "socks5", "socks5h", NULL};
@@ -41,6 +48,8 @@ const struct field settings_fields[] = {
      .about = "The address to serve on"},
     {"data", FIELD_TEXT, AT(data), DEFAULT_DATA_FOLDER, .max = PATH_MAX,
      .about = "The data folder"},
+    DATABASE_FIELDS(AT(database), AT(database_schema), 0,
+                    "Keep the data in PostgreSQL, shared with other nodes: postgres://..."),
     {"allow-network", FIELD_TEXT, AT(allow_network), .max = 65536, .flags = FIELD_LIST,
      .check = networks_check, .about = "Private ranges that deliveries may go to: CIDR[,CIDR]"},
     {"public-url", FIELD_TEXT, AT(public_url), .max = 1024, .check = public_url_check,

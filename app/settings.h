@@ -5,10 +5,13 @@
 #include "core/fields.h"
 #include "core/log.h"
 #include "core/units.h"
+#include "store/store.h"
 
 struct settings {
     char *listen;
     char *data;
+    char *database;
+    char *database_schema;
     char *allow_network;
     char *public_url;
     char *portal_origin;
@@ -31,3 +34,13 @@ struct settings {
 };
 
 extern const struct field settings_fields[];
+
+const char *schema_check(const char *text);
+
+/* clang-format off */
+#define DATABASE_FIELDS(url_at, schema_at, url_flags, url_about)                                   \
+    {"database", FIELD_TEXT, url_at, .max = 4096, .flags = (url_flags), .check = store_url_check,  \
+     .about = (url_about)},                                                                        \
+    {"database-schema", FIELD_TEXT, schema_at, "postern", .max = 63, .check = schema_check,        \
+     .about = "The schema in that database that holds the tables"}
+/* clang-format on */

@@ -73,6 +73,14 @@ static struct quota *quota_of(struct admission *admission, const char *tenant, s
     return quota ? quota : quota_add(admission, tenant);
 }
 
+static void charge(struct admission *admission, const char *tenant, int64_t now_us)
+{
+    struct rate limit;
+    struct quota *quota = quota_of(admission, tenant, &limit);
+    if (quota)
+        pace_spend(&quota->pace, limit, 1, now_us);
+}
+
 /* A period's worth may come at once. A batch may overdraw, or a large one could never pass. */
 static bool charge_tenants(struct admission *admission, struct event *const *events, size_t count,
                            struct problem *problem)
@@ -93,11 +101,8 @@ static bool charge_tenants(struct admission *admission, struct event *const *eve
         problem->retry_after_s = (int)((wait_ms + SECOND_MS - 1) / SECOND_MS);
         return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        struct quota *quota = quota_of(admission, events[i]->tenant, &limit);
-        if (quota)
-            pace_spend(&quota->pace, limit, 1, now_us);
-    }
+    for (size_t i = 0; i < count; i++)
+        charge(admission, events[i]->tenant, now_us);
     return true;
 }
 
@@ -106,6 +111,8 @@ bool admission_is_open(const struct admission *admission, struct problem *proble
     const struct engine *engine = admission->engine;
     if (engine->stopping)
         return problem_busy(problem, "The gateway is stopping.");
+    if (!engine_is_current(admission->engine, problem))
+        return false;
     return (janitor_is_making_room(engine->janitor) ||
             janitor_has_room(engine->janitor, problem)) &&
            (!settler_is_stalled(engine->settler) ||
@@ -134,6 +141,8 @@ static void let_in(struct admission *admission, struct operation *operation,
         admission->credit -= (double)count * admission->fan_out;
     janitor_note_added(admission->engine->janitor, count, bytes);
     settler_flush(admission->engine->settler);
+    operation->events = events;
+    operation->event_count = count;
     operation_submit(operation);
 }
 
@@ -217,9 +226,20 @@ void admission_note_caught_up(struct admission *admission, const char *tenant)
     chore_queue(admission->engine->loop, &admission->release);
 }
 
-void admission_note_routes(struct admission *admission, const struct journal *journal)
+static void charge_foreign(struct admission *admission, const GArray *changes)
 {
-    if (journal->published == 0)
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        if (change->kind == CHANGE_EVENT && !change->event->test)
+            charge(admission, change->event->tenant, clock_steady_us());
+    }
+}
+
+void admission_note_journal(struct admission *admission, const struct journal *journal)
+{
+    if (journal->published && journal->foreign)
+        charge_foreign(admission, journal->changes);
+    if (journal->published == 0 || journal->foreign)
         return;
     double weight = MIN((double)journal->published / 16, 1);
     admission->fan_out +=

@@ -28,5 +28,6 @@ void admission_note_lag(struct admission *admission, const char *tenant, unsigne
 
 void admission_note_caught_up(struct admission *admission, const char *tenant);
 
-/* Says how many deliveries an operation's new events have caused. */
-void admission_note_routes(struct admission *admission, const struct journal *journal);
+/* Learns how many deliveries new events cause, or counts another node's events against the limits.
+ */
+void admission_note_journal(struct admission *admission, const struct journal *journal);

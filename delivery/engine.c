@@ -3,6 +3,7 @@
 #include "delivery/access/catalogue.h"
 #include "delivery/access/keyring.h"
 #include "delivery/admission.h"
+#include "delivery/cluster/news.h"
 
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
@@ -24,7 +25,8 @@ static bool start_worker(struct engine *engine, struct worker **worker, enum sto
     if (store && role == STORE_WRITER && !engine_load(engine, store, problem))
         g_clear_pointer(&store, store_close);
     if (store)
-        *worker = worker_start(engine->loop, store, role);
+        *worker = worker_start(engine->loop, store, role,
+                               engine->cluster && role == STORE_WRITER ? news_hear : NULL, engine);
     return store != NULL;
 }
 
@@ -51,10 +53,18 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
         transport_start(loop, &engine->options.transport, push_finish, NULL, problem);
     if (engine->transport && start_worker(engine, &engine->writer, STORE_WRITER, problem) &&
         start_worker(engine, &engine->reader, STORE_READER, problem) &&
-        start_worker(engine, &engine->searcher, STORE_READER, problem))
+        start_worker(engine, &engine->searcher, STORE_READER, problem)) {
+        cluster_start(engine);
         return engine;
+    }
     engine_free(engine);
     return NULL;
+}
+
+bool engine_is_current(void *context, struct problem *problem)
+{
+    return cluster_is_current(context) ||
+           problem_busy(problem, "This node cannot reach the database.");
 }
 
 static void absorb_delivery(struct engine *engine, const struct change *change)
@@ -80,11 +90,11 @@ void engine_absorb(struct engine *engine, const struct journal *journal)
             absorb_delivery(engine, change);
             break;
         case CHANGE_SUBSCRIPTION:
-            registry_put(engine->registry, change->subscription);
+
             lane_configure(engine, change->subscription);
             break;
         case CHANGE_SUBSCRIPTION_GONE:
-            registry_remove(engine->registry, change->id);
+
             lane_remove(lane_find(engine, change->id));
             break;
         case CHANGE_TASK:
@@ -92,6 +102,17 @@ void engine_absorb(struct engine *engine, const struct journal *journal)
             break;
         case CHANGE_RESOURCE:
             engine->followers[change->resource->kind](engine, change->resource);
+            break;
+        case CHANGE_ERASURE:
+            lanes_forget_comparisons(engine);
+            break;
+        case CHANGE_SPENT:
+            if (journal->foreign)
+                lane_note_spent(lane_find(engine, change->id));
+            break;
+        case CHANGE_NODES:
+            if (journal->foreign)
+                cluster_beat(engine->cluster, false);
             break;
         case CHANGE_EVENT:
         case CHANGE_FAILURE:
@@ -108,6 +129,7 @@ void engine_wind_down(struct engine *engine)
     for (void *lane; g_hash_table_iter_next(&each, NULL, &lane);)
         lane_wind_down(lane);
     watch_end_all(engine);
+    cluster_wind_down(engine);
 }
 
 bool engine_is_sending(const struct engine *engine)
@@ -138,6 +160,7 @@ void engine_free(struct engine *engine)
     g_clear_pointer(&engine->searcher, worker_stop);
     g_clear_pointer(&engine->reader, worker_stop);
     g_clear_pointer(&engine->writer, worker_stop);
+    cluster_free(engine);
     timer_stop(&engine->log_wake);
     origins_close(engine);
     catalogue_close(engine);

@@ -13,6 +13,7 @@
 
 struct engine_options {
     struct store_place store;
+    const char *url;         /* of this node */
     const char *public_url;  /* with no slash at its end */
     bool public_url_guessed; /* from the listening address, as the operator gave none */
     int64_t payload_max;
@@ -23,6 +24,10 @@ struct engine_options {
     bool require_event_types;
     int slots; /* requests in flight at once, over all lanes */
     struct transport_options transport;
+    /* Called if the engine has lost its place in a cluster. It has to be stopped, and another
+     * started. */
+    void (*on_fenced)(void *context);
+    void *context;
     /* Tells whom an operation is for, from where its answer goes. */
     const struct actor *(*actor_behind)(answer_handler *reply, void *caller);
 };
@@ -34,6 +39,7 @@ struct engine {
     bool stopping; /* nothing new is started */
 
     resource_follower *followers[RESOURCE_KINDS_MAX];
+    struct cluster *cluster; /* NULL with SQLite */
     struct registry *registry;
     struct worker *writer;
     struct worker *reader;   /* for look-ups by id */
@@ -62,6 +68,9 @@ struct engine {
 /* Opens the store and resumes its work. What `options` points to must outlive the engine. */
 struct engine *engine_start(struct loop *loop, const struct engine_options *options,
                             struct problem *problem);
+
+/* Whether what it holds in memory may be acted on. Its argument is the engine. */
+bool engine_is_current(void *context, struct problem *problem);
 
 /* Acts on the changes of a committed journal. */
 void engine_absorb(struct engine *engine, const struct journal *journal);

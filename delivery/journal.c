@@ -31,6 +31,17 @@ void journal_note(struct journal *journal, struct change change)
     g_array_append_val(journal->changes, change);
 }
 
+void journal_register(const struct journal *journal)
+{
+    for (guint i = 0; journal->changes && i < journal->changes->len; i++) {
+        const struct change *change = &g_array_index(journal->changes, struct change, i);
+        if (change->kind == CHANGE_SUBSCRIPTION)
+            registry_put(journal->registry, change->subscription);
+        else if (change->kind == CHANGE_SUBSCRIPTION_GONE)
+            registry_remove(journal->registry, change->id);
+    }
+}
+
 void journal_clear(struct journal *journal)
 {
     g_clear_pointer(&journal->changes, g_array_unref);

@@ -8,6 +8,7 @@
 #include "delivery/lifecycle.h"
 #include "subscriptions/registry.h"
 
+/* Nodes tell each other these numbers. */
 enum change_kind {
     CHANGE_DELIVERY,
     CHANGE_SUBSCRIPTION,
@@ -16,6 +17,9 @@ enum change_kind {
     CHANGE_RESOURCE, /* of a kind that is followed */
     CHANGE_EVENT,    /* one has been published */
     CHANGE_FAILURE,  /* of an attempt of the delivery */
+    CHANGE_ERASURE,  /* of a payload */
+    CHANGE_SPENT,    /* the subscription has used up one delivery under a limit */
+    CHANGE_NODES,    /* one has said something in its heartbeat that should not wait */
 };
 
 struct change {
@@ -26,7 +30,7 @@ struct change {
     struct subscription *subscription;
     struct resource *resource;
     struct failure *failure; /* see monitor/failures.h */
-    int64_t id;              /* of what is gone, or of the task */
+    int64_t id;              /* of the subscription that is gone or has spent, or of the task */
 };
 
 struct journal {
@@ -71,5 +75,8 @@ void journal_note(struct journal *journal, struct change change);
 
 /* Ends an operation's changes, with the notices that are about whole events. */
 void journal_close(struct journal *journal);
+
+/* Once they have committed: puts its changes of subscriptions in the registry. */
+void journal_register(const struct journal *journal);
 
 void journal_clear(struct journal *journal);

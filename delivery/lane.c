@@ -1,5 +1,6 @@
 #include "delivery/lane.h"
 
+#include "delivery/cluster/nudges.h"
 #include "delivery/pull.h"
 #include "delivery/push.h"
 #include "delivery/roster.h"
@@ -59,11 +60,26 @@ int64_t lane_pace_wait_ms(const struct lane *lane)
     return MAX(own_ms, shared_ms);
 }
 
+/* Returns whether other nodes deliver under the same limits. */
+static bool spend(struct lane *lane)
+{
+    const struct subscription *subscription = lane->subscription;
+    if (subscription->rate_limit.count)
+        pace_spend(&lane->pace, subscription->rate_limit, 1, clock_steady_us());
+    return roster_spend(lane->engine->roster, subscription->tenant) ||
+           (subscription->rate_limit.count && subscription_is_pull(subscription));
+}
+
 void lane_pace_spend(struct lane *lane)
 {
-    if (lane->subscription->rate_limit.count)
-        pace_spend(&lane->pace, lane->subscription->rate_limit, 1, clock_steady_us());
-    roster_spend(lane->engine->roster, lane->subscription->tenant);
+    if (spend(lane))
+        nudges_tell_spent(lane->engine, lane->subscription->id);
+}
+
+void lane_note_spent(struct lane *lane)
+{
+    if (lane)
+        spend(lane);
 }
 
 static bool fail_next(struct lane *lane)
@@ -78,12 +94,14 @@ static bool fail_next(struct lane *lane)
 static bool advance(struct lane *lane)
 {
     const struct subscription *subscription = lane->subscription;
-    if (lane->removed || lane->engine->stopping || subscription->state == SUBSCRIPTION_PAUSED) {
+    bool serves = subscription->state == SUBSCRIPTION_ACTIVE && subscription_is_pull(subscription);
+    if (lane->removed || lane->engine->stopping || subscription->state == SUBSCRIPTION_PAUSED ||
+        !(lane->running || serves)) {
         lane_set_room(lane, 0, 0);
         return false;
     }
     /* What cannot be recorded would only be sent again. */
-    if (settler_is_stalled(lane->engine->settler)) {
+    if (settler_is_stalled(lane->engine->settler) || !cluster_is_current(lane->engine)) {
         lane_wake_after(lane, SECOND_MS);
         return false;
     }
@@ -123,9 +141,25 @@ static struct lane *lane_new(struct engine *engine, const struct subscription *s
     lane->seat.take_turn = take_turn;
     lane->wake.fire = on_wake;
     lane->timer_ms = NEVER;
+    lane->running = cluster_holds(engine, subscription->id);
     backlog_init(&lane->backlog);
     seat_join(&lane->seat, engine->scheduler, subscription->tenant);
     return lane;
+}
+
+static void review_halt(struct lane *lane)
+{
+    lane->halted = lane->engine->stopping || !lane->running ||
+                   lane->subscription->state != SUBSCRIPTION_ACTIVE;
+}
+
+void lane_set_running(struct lane *lane, bool running)
+{
+    lane->running = running;
+    review_halt(lane);
+    health_reset(&lane->health, lane->subscription);
+    timers_resume(lane);
+    seat_unpark(&lane->seat);
 }
 
 struct lane *lane_configure(struct engine *engine, struct subscription *subscription)
@@ -143,7 +177,7 @@ struct lane *lane_configure(struct engine *engine, struct subscription *subscrip
     if (before && (before->rate_limit.count != subscription->rate_limit.count ||
                    before->rate_limit.period_ms != subscription->rate_limit.period_ms))
         lane->pace = (struct pace){0};
-    lane->halted = engine->stopping || subscription->state != SUBSCRIPTION_ACTIVE;
+    review_halt(lane);
     pull_configure(lane);
     seat_unpark(&lane->seat);
     return lane;

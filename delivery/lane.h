@@ -12,6 +12,7 @@ struct lane {
     struct backlog backlog;
     struct pace pace;
     struct timer wake;
+    bool running;  /* on this node; if not, it only keeps track, and serves consumers */
     unsigned busy; /* tickets taken and not yet settled */
     bool removed;  /* it lives on only until those are */
 
@@ -33,6 +34,7 @@ struct lane {
     /* Pull */
     GQueue consumers;
     int64_t pulled_ms; /* by the steady clock */
+    int64_t pulled_elsewhere_ms;
     struct timer idle;
 };
 
@@ -44,6 +46,11 @@ struct lane *lane_configure(struct engine *engine, struct subscription *subscrip
 
 /* At start: says what is first in one of its queues. */
 void lane_recover(struct lane *lane, struct place head);
+
+void lane_set_running(struct lane *lane, bool running);
+
+/* Counts against its limits a delivery that another node made. The lane may be NULL. */
+void lane_note_spent(struct lane *lane);
 
 void lane_note(struct lane *lane, const struct change *change);
 void lane_wake_after(struct lane *lane, int64_t delay_ms);

@@ -1,10 +1,12 @@
 #include "delivery/loading.h"
 
 #include "delivery/batches.h"
+#include "delivery/cluster/cluster.h"
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
 #include "delivery/monitor/monitor.h"
 #include "delivery/tasks.h"
+#include "store/document.h"
 
 #include <string.h>
 
@@ -35,17 +37,10 @@ static void load_queue(void *engine, int64_t subscription, struct place head)
 
 static void load_receipt_key(struct engine *engine, struct store *store)
 {
-    struct resource resource = {RESOURCE_SETTINGS, .tenant = "", .name = "receipt key",
-                                .document = {(const char *)engine->receipt_key, KEY_SIZE}};
-    resource.id = store_find_resource(store, resource.kind, resource.tenant, resource.name);
-    g_autoptr(GBytes) stored = store_get_resource(store, resource.kind, resource.id);
-    if (span_of_bytes(stored).size == KEY_SIZE) {
-        memcpy(engine->receipt_key, span_of_bytes(stored).data, KEY_SIZE);
-        return;
-    }
     random_bytes(engine->receipt_key, KEY_SIZE);
-    resource.id = store_new_id(store);
-    store_put_resource(store, &resource);
+    g_autoptr(GBytes) key = document_settle(
+        store, "receipt key", (struct span){(const char *)engine->receipt_key, KEY_SIZE});
+    memcpy(engine->receipt_key, span_of_bytes(key).data, MIN(span_of_bytes(key).size, KEY_SIZE));
 }
 
 /* In a cluster, a node does this for each lane as it takes it over. */
@@ -61,6 +56,7 @@ bool engine_load(struct engine *engine, struct store *store, struct problem *pro
     const struct store_place *place = &engine->options.store;
     struct loader loader = {engine, false};
     store_begin(store);
+    cluster_join(engine, store);
     load_receipt_key(engine, store);
     store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
                           &loader);

@@ -2,6 +2,8 @@
 
 #include "delivery/access/audit.h"
 #include "delivery/admission.h"
+#include "delivery/cluster/barrier.h"
+#include "delivery/cluster/news.h"
 #include "delivery/monitor/monitor.h"
 
 /* When a worker ran its last job, if the transaction has changes; its commit follows at once. */
@@ -22,6 +24,18 @@ static void note_resource(void *context, const struct resource *resource)
                      (struct change){CHANGE_RESOURCE, .resource = resource_copy(resource)});
 }
 
+static void foresee(struct job *job, struct store *store)
+{
+    struct operation *operation = OWNER(job, struct operation, job);
+    for (size_t i = 0; i < operation->event_count; i++) {
+        const struct event *event = operation->events[i];
+        if (event->idempotency_key)
+            store_foresee_key(store, event->tenant, event->idempotency_key);
+    }
+    if (operation->kind->foresee)
+        operation->kind->foresee(operation, store);
+}
+
 static void run(struct job *job, struct store *store)
 {
     struct operation *operation = OWNER(job, struct operation, job);
@@ -34,6 +48,8 @@ static void run(struct job *job, struct store *store)
     journal_close(&operation->journal);
     audit_close(&observer.audit);
     store_observe_resources(store, NULL, NULL);
+    if (operation->engine->cluster && store_has_peers(store) && news_tell(&operation->journal))
+        operation->barrier = store_position(store) + 1;
     if (changed_us || operation->journal.changes)
         changed_us = clock_steady_us();
 }
@@ -44,6 +60,7 @@ static void after(struct job *job, struct store *store G_GNUC_UNUSED)
     if (changed_us)
         operation->commit_us = clock_steady_us() - changed_us;
     changed_us = 0;
+    journal_register(&operation->journal);
     if (operation->kind->after)
         operation->kind->after(operation);
 }
@@ -64,32 +81,54 @@ static void end(struct operation *operation)
 static void done(struct job *job, bool committed)
 {
     struct operation *operation = OWNER(job, struct operation, job);
+    struct engine *engine = operation->engine;
     if (!committed) {
         answer_clear(&operation->answer);
         problem_busy(&operation->answer.problem,
-                     "The database could not do this, and nothing was changed. The disk may be "
-                     "full; the gateway's log has the cause.");
+                     engine->cluster
+                         ? "The database is not answering, so this may or may not have been done. "
+                           "Send it again; an Idempotency-Key makes that safe."
+                         : "The database could not do this, and nothing was changed. The disk may "
+                           "be full; the gateway's log has the cause.");
     }
     if (operation->kind->done)
         operation->kind->done(operation, committed);
     if (operation->commit_us)
         histogram_add(&operation->engine->monitor->meters.commit_time, operation->commit_us);
     if (committed) {
-        admission_note_routes(operation->engine->admission, &operation->journal);
-        engine_absorb(operation->engine, &operation->journal);
+        admission_note_journal(engine->admission, &operation->journal);
+        engine_absorb(engine, &operation->journal);
     }
-    end(operation);
+    if (committed && operation->barrier && operation->reply)
+        barrier_pass(engine->cluster, operation, operation->barrier, end);
+    else
+        end(operation);
+}
+
+static struct operation *allocate(struct engine *engine, const struct operation_kind *kind)
+{
+    struct operation *operation = g_malloc0(kind->size);
+    operation->job =
+        (struct job){foresee, run, after, done, .background = kind->place == ON_WRITER_BACKGROUND};
+    operation->kind = kind;
+    operation->engine = engine;
+    operation->journal.registry = engine->registry;
+    return operation;
+}
+
+void *operation_new_heard(struct engine *engine, const struct operation_kind *kind,
+                          struct store *store)
+{
+    struct operation *operation = allocate(engine, kind);
+    operation->journal.store = store;
+    operation->journal.foreign = true;
+    return operation;
 }
 
 void *operation_new(struct engine *engine, const struct operation_kind *kind, answer_handler *reply,
                     void *caller)
 {
-    struct operation *operation = g_malloc0(kind->size);
-    operation->job =
-        (struct job){run, after, done, .background = kind->place == ON_WRITER_BACKGROUND};
-    operation->kind = kind;
-    operation->engine = engine;
-    operation->journal.registry = engine->registry;
+    struct operation *operation = allocate(engine, kind);
     operation->reply = reply;
     operation->caller = caller;
     operation_act_for(operation, engine->options.actor_behind(reply, caller));

@@ -30,6 +30,9 @@ struct operation_kind {
 
     /* Frees what the arguments point to. */
     void (*clear)(struct operation *operation);
+
+    /* On the writer's thread, ahead of its batch: gives the store the hints of store.h. */
+    void (*foresee)(struct operation *operation, struct store *store);
 };
 
 struct operation {
@@ -39,6 +42,9 @@ struct operation {
     const struct actor *actor;
     struct journal journal;
     int64_t commit_us; /* in the first of a transaction with changes, how long it took to commit */
+    int64_t barrier; /* the commit that every node must have heard of before it is answered, or 0 */
+    struct event *const *events; /* those it is to publish; borrowed */
+    size_t event_count;
     struct answer answer;
     answer_handler *reply; /* may be NULL */
     void *caller;
@@ -47,6 +53,10 @@ struct operation {
 /* Returns the struct, zeroed but for its head. If it answers a request, it has that one's actor. */
 void *operation_new(struct engine *engine, const struct operation_kind *kind, answer_handler *reply,
                     void *caller);
+
+/* On the writer's thread: the same for what other nodes have done. It is not submitted, nor run. */
+void *operation_new_heard(struct engine *engine, const struct operation_kind *kind,
+                          struct store *store);
 
 /* For an operation whose answer reaches its request in some other way. */
 void operation_act_for(struct operation *operation, const struct actor *actor);

@@ -1,6 +1,8 @@
 #include "delivery/pull.h"
 
 #include "core/emit.h"
+#include "delivery/cargo.h"
+#include "delivery/cluster/cluster.h"
 #include "delivery/manage.h"
 #include "delivery/operation.h"
 #include "delivery/settle.h"
@@ -27,8 +29,11 @@ struct lease {
     struct operation operation;
     struct subscription *subscription;
     GPtrArray *tickets;
-    int64_t lease_ms;
-    char origin[ORIGIN_SIZE];
+    struct pull_request request; /* with its lease settled */
+    int64_t deadline_ms;         /* of its wait; steady clock */
+    size_t lost;                 /* tickets whose deliveries had moved on */
+    size_t bytes;                /* of the payloads leased */
+    bool fruitful;
 };
 
 static void consumer_free(struct consumer *consumer)
@@ -92,9 +97,10 @@ static void write_leased(const struct lease *lease, const struct event *event,
     if (leased->collapsed)
         emit_integer(out, "collapsed", leased->collapsed);
     emit_time(out, "deadline", leased->deadline_ms);
+    const char *origin = lease->request.origin;
     /* Either origin was checked to need no escaping. */
     emit_open(out, "completion_url", '"');
-    engine_completion_url(lease->operation.engine, *lease->origin ? lease->origin : NULL, leased,
+    engine_completion_url(lease->operation.engine, *origin ? origin : NULL, leased,
                           leased->attempts, out);
     emit_close(out, '"');
     emit_close(out, '}');
@@ -105,7 +111,7 @@ static void lease_one(struct lease *lease, const struct ticket *ticket, GString 
     struct journal *journal = &lease->operation.journal;
     const struct delivery *known = &ticket->delivery;
     struct happening happening = {known->event, known->subscription, known,
-                                  .input = {INPUT_LEASE, .delay_ms = lease->lease_ms}};
+                                  .input = {INPUT_LEASE, .delay_ms = lease->request.lease_ms}};
     struct problem problem;
     g_autoptr(GString) rendered = format_is_raw(lease->subscription) ? NULL : g_string_new(NULL);
     bool sendable = !rendered || format_render(lease->subscription, ticket->event, known->collapsed,
@@ -118,39 +124,84 @@ static void lease_one(struct lease *lease, const struct ticket *ticket, GString 
                                              journal->now_ms, .error = problem.detail};
     }
     struct delivery leased;
-    if (journal_apply(journal, &happening, &leased) == VERDICT_CHANGED && sendable)
+    if (journal_apply(journal, &happening, &leased) != VERDICT_CHANGED) {
+        lease->lost++;
+    } else if (sendable) {
         write_leased(lease, ticket->event, rendered, &leased, out);
+        lease->bytes += event_bytes(ticket->event);
+        lease->fruitful = true;
+    }
+}
+
+/* Consumers on other nodes go for the same deliveries, so the one that is late takes the next. */
+static void make_up_for_lost(struct lease *lease, enum queue queue, GString *out)
+{
+    struct journal *journal = &lease->operation.journal;
+    int64_t subscription = lease->subscription->id;
+    struct place places[PULL_MAX];
+    size_t count = store_read_queue(journal->store, subscription, (struct place){.queue = queue},
+                                    false, places, lease->lost);
+    for (size_t i = 0; i < count && lease->bytes < ANSWER_BYTES_MAX; i++) {
+        struct ticket ticket = {0};
+        if (!store_get_delivery(journal->store, places[i].event, subscription, &ticket.delivery) ||
+            ticket.delivery.batch ||
+            (ticket.delivery.expires_ms && ticket.delivery.expires_ms <= journal->now_ms))
+            continue;
+        g_autoptr(event_t) event = ticket.event = cargo_load(journal->store, &ticket.delivery);
+        lease->lost--;
+        if (event)
+            lease_one(lease, &ticket, out);
+    }
+}
+
+static void lease_foresee(struct operation *operation, struct store *store)
+{
+    const GPtrArray *tickets = ((struct lease *)operation)->tickets;
+    for (guint i = 0; i < tickets->len; i++) {
+        const struct delivery *delivery = &((const struct ticket *)tickets->pdata[i])->delivery;
+        store_foresee_delivery(store, delivery->event, delivery->subscription);
+    }
 }
 
 static void lease_run(struct operation *operation)
 {
+    static const enum queue queues[] = {QUEUE_HIGH, QUEUE_NORMAL, QUEUE_LOW};
     struct lease *lease = (struct lease *)operation;
     GString *out = answer_start(&operation->answer, 200);
     emit_list_open(out);
     for (guint i = 0; i < lease->tickets->len; i++)
         lease_one(lease, lease->tickets->pdata[i], out);
+    for (size_t i = 0; i < G_N_ELEMENTS(queues) && lease->lost; i++)
+        make_up_for_lost(lease, queues[i], out);
     g_string_append(out, "]}");
 }
 
 static void lease_done(struct operation *operation, bool committed)
 {
     struct lease *lease = (struct lease *)operation;
+    struct lane *lane = lane_find(operation->engine, lease->subscription->id);
     subscription_unref(lease->subscription);
     lane_release_all(lease->tickets, committed);
+    lease->request.wait_ms = lease->deadline_ms - clock_steady_ms();
+    if (committed && !lease->fruitful && lease->request.wait_ms > 0 && lane &&
+        subscription_is_pull(lane->subscription)) {
+        operation->reply = NULL;
+        pull_enqueue(lane, &lease->request);
+    }
 }
 
 static void serve(struct consumer *consumer)
 {
     static const struct operation_kind kind = {sizeof(struct lease), ON_WRITER, lease_run,
-                                               .done = lease_done};
+                                               .done = lease_done, .foresee = lease_foresee};
     struct lane *lane = consumer->lane;
     const struct pull_request *request = &consumer->request;
     struct lease *lease = operation_new(lane->engine, &kind, request->reply, request->caller);
     lease->subscription = subscription_ref(lane->subscription);
-    lease->lease_ms =
-        request->lease_ms ? request->lease_ms : lane->subscription->completion_timeout_ms;
-
-    g_strlcpy(lease->origin, request->origin, sizeof lease->origin);
+    lease->request = *request;
+    if (!request->lease_ms)
+        lease->request.lease_ms = lane->subscription->completion_timeout_ms;
+    lease->deadline_ms = consumer->deadline.at_ms;
     lease->tickets = g_ptr_array_new();
     size_t bytes = 0;
     for (struct ticket *ticket; lease->tickets->len < request->max && bytes < ANSWER_BYTES_MAX &&
@@ -208,11 +259,14 @@ static void on_idle(struct timer *timer)
 {
     struct lane *lane = OWNER(timer, struct lane, idle);
     int64_t limit_ms = lane->subscription->delete_after_idle_ms;
-    int64_t left_ms =
-        lane->consumers.head ? limit_ms : lane->pulled_ms + limit_ms - clock_steady_ms();
+    /* Another node's consumers are heard of a heartbeat or two late. */
+    int64_t elsewhere_ms = lane->pulled_elsewhere_ms + 2L * HEARTBEAT_MS;
+    int64_t pulled_ms =
+        lane->pulled_elsewhere_ms ? MAX(lane->pulled_ms, elsewhere_ms) : lane->pulled_ms;
+    int64_t left_ms = lane->consumers.head ? limit_ms : pulled_ms + limit_ms - clock_steady_ms();
     if (lane->removed || lane->engine->stopping)
         return;
-    if (left_ms <= 0)
+    if (left_ms <= 0 && lane->running && cluster_is_current(lane->engine))
         manage_delete_idle(lane);
     timer_after(lane->engine->loop, timer, left_ms > 0 ? left_ms : limit_ms);
 }

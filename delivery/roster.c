@@ -87,9 +87,10 @@ int64_t roster_wait_ms(const struct roster *roster, const char *id)
     return wait_ms ? wait_ms + (int64_t)(random_fraction() * SPREAD_MS) : 0;
 }
 
-void roster_spend(struct roster *roster, const char *id)
+bool roster_spend(struct roster *roster, const char *id)
 {
     struct entry *entry = limited_entry(roster, id);
     if (entry)
         pace_spend(&entry->pace, entry->limit, 1, clock_steady_us());
+    return entry != NULL;
 }

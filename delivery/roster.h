@@ -14,4 +14,6 @@ const char *roster_resolve(const struct roster *roster, const char *name);
 
 /* How long the tenant's `delivery_limit` keeps its next request waiting. */
 int64_t roster_wait_ms(const struct roster *roster, const char *id);
-void roster_spend(struct roster *roster, const char *id);
+
+/* Returns whether it has such a limit. */
+bool roster_spend(struct roster *roster, const char *id);

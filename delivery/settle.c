@@ -41,6 +41,16 @@ static void record(struct journal *journal, const struct settlement *settlement)
         journal_apply(journal, &settlement->happening, NULL);
 }
 
+static void recording_foresee(struct operation *operation, struct store *store)
+{
+    const GArray *settlements = ((struct recording *)operation)->settlements;
+    for (guint i = 0; i < settlements->len; i++) {
+        const struct happening *happening =
+            &g_array_index(settlements, struct settlement, i).happening;
+        store_foresee_delivery(store, happening->event, happening->subscription);
+    }
+}
+
 static void recording_run(struct operation *operation)
 {
     const GArray *settlements = ((struct recording *)operation)->settlements;
@@ -73,7 +83,8 @@ static void recording_done(struct operation *operation, bool committed)
 static void submit(struct settler *settler)
 {
     static const struct operation_kind kind = {sizeof(struct recording), ON_WRITER, recording_run,
-                                               .done = recording_done};
+                                               .done = recording_done,
+                                               .foresee = recording_foresee};
     timer_stop(&settler->later);
     if (settler->waiting->len == 0)
         return;

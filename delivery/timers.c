@@ -56,7 +56,7 @@ static void fire(struct timer *timer)
     static const struct operation_kind kind = {sizeof(struct firing), ON_WRITER_BACKGROUND,
                                                firing_run, .done = firing_done};
     struct lane *lane = OWNER(timer, struct lane, timer);
-    if (lane->engine->stopping || lane->removed)
+    if (lane->engine->stopping || lane->removed || !lane->running)
         return;
     struct firing *firing = operation_new(lane->engine, &kind, NULL, NULL);
     firing->subscription = lane->subscription->id;
@@ -73,4 +73,10 @@ void timers_note(struct lane *lane, int64_t due_ms)
     lane->timer_ms = due_ms;
     lane->timer.fire = fire;
     timer_at_wall(lane->engine->loop, &lane->timer, due_ms);
+}
+
+void timers_resume(struct lane *lane)
+{
+    if (lane->timer_ms != NEVER && !lane->timer_running)
+        timer_at_wall(lane->engine->loop, &lane->timer, lane->timer_ms);
 }

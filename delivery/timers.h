@@ -8,3 +8,6 @@
 
 /* Tells the lane that its timer queue has a row at this time; 0 says nothing. Main thread. */
 void timers_note(struct lane *lane, int64_t due_ms);
+
+/* For a lane that starts to run: its time may have come meanwhile. */
+void timers_resume(struct lane *lane);

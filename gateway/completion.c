@@ -108,6 +108,15 @@ static void explain(enum verdict verdict, const struct delivery *delivery, struc
         problem_set(problem, 409, "status", "This attempt is over, and the delivery has moved on.");
 }
 
+static void reporting_foresee(struct operation *operation, struct store *store)
+{
+    const GArray *happenings = ((struct reporting *)operation)->happenings;
+    for (guint i = 0; i < happenings->len; i++) {
+        const struct happening *happening = &g_array_index(happenings, struct happening, i);
+        store_foresee_delivery(store, happening->event, happening->subscription);
+    }
+}
+
 static void reporting_run(struct operation *operation)
 {
     struct reporting *reporting = (struct reporting *)operation;
@@ -152,8 +161,12 @@ static void reporting_clear(struct operation *operation)
 
 static void report(struct request *request, void *engine)
 {
-    static const struct operation_kind kind = {sizeof(struct reporting), ON_WRITER, reporting_run,
-                                               .done = reporting_done, .clear = reporting_clear};
+    static const struct operation_kind kind = {sizeof(struct reporting),
+                                               ON_WRITER,
+                                               reporting_run,
+                                               .done = reporting_done,
+                                               .clear = reporting_clear,
+                                               .foresee = reporting_foresee};
     struct reporting *reporting = operation_new(engine, &kind, request_answer, request);
     const char *receipt = request_segment(request);
     reporting->happenings = g_array_new(FALSE, FALSE, sizeof(struct happening));

@@ -92,6 +92,14 @@ static bool check_encoding(const struct request *request, struct problem *proble
                        "Content-Encoding is not supported; send the body as it is.");
 }
 
+static bool check_open(const struct request *request, struct problem *problem)
+{
+    const struct server_options *options = &request->server->options;
+    return !options->is_open ||
+           (request->route && request->route->authorize == request_from_anyone) ||
+           options->is_open(options->context, problem);
+}
+
 static bool check_route(const struct request *request, struct problem *problem)
 {
     if (request->route)
@@ -127,8 +135,9 @@ void request_route(struct request *request, const char *method, const char *path
     if (request->connection->surplus) {
         problem_busy(problem,
                      "There are too many connections. Reuse them, or raise --max-connections.");
-    } else if (check_framing(request, problem) && guard_admit(request, problem) &&
-               check_route(request, problem) && check_encoding(request, problem)) {
+    } else if (check_framing(request, problem) && check_open(request, problem) &&
+               guard_admit(request, problem) && check_route(request, problem) &&
+               check_encoding(request, problem)) {
         const int64_t limits[] = {
             [BODY_DOCUMENT] = 64 * KIB,
             [BODY_PAYLOAD] = server->options.payload_max,

@@ -53,6 +53,8 @@ struct server_options {
     const struct actor *(*identify)(void *context, struct span token);
     const struct dialect *const *dialects; /* ends with NULL */
     const struct tls *tls;
+    /* While this fails, so does every request but those that anyone may make. */
+    bool (*is_open)(void *context, struct problem *problem);
     const char *embedders; /* origins that may frame the pages that allow it, with commas */
 };
 

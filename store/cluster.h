@@ -53,3 +53,10 @@ const char *store_fence(const struct store *store);
 /* A thread that writes to an eventfd whenever a node other than this one may have left news. */
 struct listener *listener_start(const struct store_place *place, int64_t node, int wake);
 void listener_stop(struct listener *listener);
+
+/*
+ * Copies all that SQLite holds in the place's folder, which the caller has locked, into its empty
+ * database, and checks the counts. Either all of it arrives or none.
+ */
+bool store_take_in(const struct store_place *place,
+                   void (*progress)(const char *table, int64_t rows), struct problem *problem);

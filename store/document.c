@@ -55,3 +55,15 @@ bool document_trim(struct store *store, enum resource_kind kind, const char *ten
         store_delete_resource(store, ids[i]);
     return count == G_N_ELEMENTS(ids);
 }
+
+GBytes *document_settle(struct store *store, const char *name, struct span value)
+{
+    struct resource resource = {RESOURCE_SETTINGS, .tenant = "", .name = name, .document = value};
+    resource.id = store_find_resource(store, resource.kind, resource.tenant, name);
+    GBytes *stored = store_get_resource(store, resource.kind, resource.id);
+    if (stored)
+        return stored;
+    resource.id = store_new_id(store);
+    store_put_resource(store, &resource);
+    return g_bytes_new(value.data, value.size);
+}

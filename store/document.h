@@ -22,3 +22,7 @@ void document_delete_all(struct store *store, enum resource_kind kind, const cha
 /* Deletes a few of those below `before`, sparing the newest `kept`. True if more may be left. */
 bool document_trim(struct store *store, enum resource_kind kind, const char *tenant, int64_t before,
                    size_t kept);
+
+/* Returns the setting with this name, which the caller frees, after storing `value` if it had none.
+ */
+GBytes *document_settle(struct store *store, const char *name, struct span value);

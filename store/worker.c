@@ -23,6 +23,8 @@ struct worker {
     /* The worker's thread */
     struct store *store;
     enum store_role role;
+    worker_prelude *prelude;
+    void *context;
     GQueue foreground;
     GQueue background;
 };
@@ -59,8 +61,14 @@ static void run_batch(struct worker *worker)
 {
     GQueue batch = G_QUEUE_INIT;
     store_begin(worker->store);
+    struct job *first = worker->prelude ? worker->prelude(worker->context, worker->store) : NULL;
     /* Pruning goes first, so that new events reuse its pages and each is written only once. */
     run_jobs(worker, &worker->background, BACKGROUND_BUDGET_US, &batch);
+    for (GList *link = worker->foreground.head; link && worker->prelude; link = link->next) {
+        struct job *job = link->data;
+        if (job->foresee)
+            job->foresee(job, worker->store);
+    }
     run_jobs(worker, &worker->foreground, worker->role == STORE_WRITER ? NEVER : READ_BUDGET_US,
              &batch);
     bool committed = store_commit(worker->store);
@@ -70,6 +78,11 @@ static void run_batch(struct worker *worker)
         job->committed = committed;
         if (committed && job->after)
             job->after(job, worker->store);
+    }
+    if (first) {
+        first->committed = first->unasked = true;
+        first->link.data = first;
+        g_queue_push_head_link(&batch, &first->link);
     }
     mailbox_post(worker->finished, &batch);
 }
@@ -88,7 +101,7 @@ static void finish_job(void *context, void *item)
 {
     struct worker *worker = context;
     struct job *job = item;
-    worker->unfinished--;
+    worker->unfinished -= !job->unasked;
     job->done(job, job->committed);
 }
 
@@ -101,10 +114,16 @@ static void flush(struct chore *chore)
     pthread_cond_signal(&worker->wake);
 }
 
-struct worker *worker_start(struct loop *loop, struct store *store, enum store_role role)
+struct worker *worker_start(struct loop *loop, struct store *store, enum store_role role,
+                            worker_prelude *prelude, void *context)
 {
     struct worker *worker = g_new(struct worker, 1);
-    *worker = (struct worker){.loop = loop, .flush.run = flush, .store = store, .role = role};
+    *worker = (struct worker){.loop = loop,
+                              .flush.run = flush,
+                              .store = store,
+                              .role = role,
+                              .prelude = prelude,
+                              .context = context};
     worker->finished = mailbox_new(loop, finish_job, worker);
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->wake, NULL);

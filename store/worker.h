@@ -11,6 +11,8 @@
 #include "store/store.h"
 
 struct job {
+    /* Optional: gives the store its hints before any job of the batch runs; see store.h. */
+    void (*foresee)(struct job *job, struct store *store);
     /* On the worker's thread, inside a transaction. */
     void (*run)(struct job *job, struct store *store);
     /* Optional: on the worker's thread after a successful commit, outside any transaction. */
@@ -21,13 +23,21 @@ struct job {
     bool background;
 
     bool committed;
+    bool unasked; /* it came from the prelude */
     GList link;
 };
 
 struct worker;
 
-/* Takes the store. */
-struct worker *worker_start(struct loop *loop, struct store *store, enum store_role role);
+/*
+ * Called as each batch begins. It may return a job that has run already, which is then the first to
+ * be done, and counts as committed whatever becomes of the batch.
+ */
+typedef struct job *worker_prelude(void *context, struct store *store);
+
+/* Takes the store. `prelude` may be NULL. */
+struct worker *worker_start(struct loop *loop, struct store *store, enum store_role role,
+                            worker_prelude *prelude, void *context);
 
 void worker_submit(struct worker *worker, struct job *job);
 

@@ -106,8 +106,8 @@ static void example_run(struct ask *ask)
 
 ASK_HANDLER(resend, ASK_ON(ON_WRITER), resend_run, {PART_APPLICATION, PART_MESSAGE, PART_ENDPOINT},
             .remembered_as = "resend")
-ASK_HANDLER(expunge, ASK_ON(ON_WRITER, .after = action_erase_after, .done = action_erase_done),
-            expunge_run, .path = {PART_PUBLISHER, PART_MESSAGE})
+ASK_HANDLER(expunge, ASK_ON(ON_WRITER, .after = action_erase_after), expunge_run,
+            .path = {PART_PUBLISHER, PART_MESSAGE})
 ASK_HANDLER(recover, ASK_ON(ON_WRITER), recover_run, {PART_APPLICATION, PART_ENDPOINT},
             ASK_BODY(range_fields, struct task), .remembered_as = "recover")
 ASK_HANDLER(replay_missing, ASK_ON(ON_WRITER), replay_missing_run,

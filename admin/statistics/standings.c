@@ -5,7 +5,7 @@
 #include "admin/admin.h"
 #include "admin/statistics/survey.h"
 #include "core/emit.h"
-#include "delivery/lane.h"
+#include "delivery/cluster/reports.h"
 
 #include <inttypes.h>
 
@@ -30,25 +30,23 @@ struct listing {
 static void write_stats(GString *out, const char *name, const struct engine *engine,
                         const struct subscription *subscription, const struct standing *standing)
 {
-    static const struct lane elsewhere;
-    const struct lane *own = lane_find(engine, subscription->id);
-    const struct lane *lane = own ? own : &elsewhere;
+    struct lane_status status = reports_status(lane_find(engine, subscription->id));
     enum condition holding = condition_holding(engine, subscription);
     enum condition condition = condition_of(engine, subscription);
-    int64_t wait_ms = health_wait_ms(&lane->health, clock_steady_ms());
-    int64_t failing_since_ms = subscription->failing_since_ms ? subscription->failing_since_ms
-                                                              : lane->health.failing_since_ms;
+
+    int64_t failing_since_ms =
+        subscription->failing_since_ms ? subscription->failing_since_ms : status.failing_since_ms;
     emit_open(out, name, '{');
     standing_emit(standing, out);
     emit_text(out, "health", condition_names[condition]);
-    emit_integer(out, "in_flight", lane->flights.length);
-    emit_integer(out, "concurrency", health_concurrency(&lane->health, subscription));
-    emit_integer(out, "consumers", lane->consumers.length);
+    emit_integer(out, "in_flight", status.in_flight);
+    emit_integer(out, "concurrency", status.concurrency);
+    emit_integer(out, "consumers", status.consumers);
     emit_text(out, "held", holding ? condition_names[holding] : NULL);
-    emit_time(out, "held_until", wait_ms ? clock_wall_ms() + wait_ms : 0);
+    emit_time(out, "held_until", status.held_until_ms);
     emit_time(out, "failing_since", failing_since_ms);
     emit_text(out, "last_error",
-              failing_since_ms || wait_ms
+              failing_since_ms || status.held_until_ms
                   ? sick_list_error(engine->monitor->sick_list, subscription->id)
                   : NULL);
     emit_close(out, '}');

@@ -1,6 +1,6 @@
 #include "delivery/monitor/condition.h"
 
-#include "delivery/lane.h"
+#include "delivery/cluster/reports.h"
 
 #include <string.h>
 
@@ -11,11 +11,10 @@ enum condition condition_holding(const struct engine *engine,
 {
     if (subscription->state != SUBSCRIPTION_ACTIVE)
         return subscription->state == SUBSCRIPTION_PAUSED ? CONDITION_PAUSED : CONDITION_DISABLED;
-    const struct lane *lane = lane_find(engine, subscription->id);
-    if (lane && breaker_is_open(&lane->health.breaker))
+    struct lane_status status = reports_status(lane_find(engine, subscription->id));
+    if (status.unreachable)
         return CONDITION_UNREACHABLE;
-    return lane && health_wait_ms(&lane->health, clock_steady_ms()) ? CONDITION_THROTTLED
-                                                                    : CONDITION_HEALTHY;
+    return status.held_until_ms ? CONDITION_THROTTLED : CONDITION_HEALTHY;
 }
 
 enum condition condition_of(const struct engine *engine, const struct subscription *subscription)

@@ -3,6 +3,7 @@
 #include "core/emit.h"
 #include "core/log.h"
 #include "delivery/admission.h"
+#include "delivery/cluster/cluster.h"
 #include "delivery/origins/schedule.h"
 
 struct firing {
@@ -93,6 +94,10 @@ static void on_due(struct timer *timer)
                                                firing_run, .clear = firing_clear};
     const struct schedule *schedule = OWNER(timer, struct schedule, timer);
     struct engine *engine = schedule->origin.engine;
+    if (!cluster_holds(engine, schedule->origin.id)) {
+        timer_after(engine->loop, timer, HEARTBEAT_MS);
+        return;
+    }
     struct firing *firing = operation_new(engine, &kind, retry_unless_moved, NULL);
     firing->operation.caller = firing;
     firing->id = schedule->origin.id;

@@ -141,7 +141,7 @@ bool turn_commit(struct postgres *postgres)
 
 bool store_has_peers(const struct store *store)
 {
-    return ((const struct postgres *)store)->has_peers;
+    return store->role == STORE_WRITER && ((const struct postgres *)store)->has_peers;
 }
 
 GString *store_outgoing_news(struct store *store)

@@ -48,7 +48,7 @@ static struct remarks remarks_from_row(struct rows *rows)
 void store_foresee_delivery(struct store *store, int64_t event, int64_t subscription)
 {
     FORESEE(store, select_delivery, INT(event), INT(subscription));
-    events_foresee(store, event);
+    store_foresee_event(store, event);
 }
 
 bool store_get_delivery(struct store *store, int64_t event_id, int64_t subscription,

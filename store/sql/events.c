@@ -6,9 +6,6 @@
 #include "store/sql/resources.h"
 #include "store/sql/tally_log.h"
 
-/* A finished event takes about this much besides its payload. */
-enum { EVENT_BYTES = 600 };
-
 static const char select_event[] = SELECT_EVENTS "WHERE id = ?";
 static const char select_short_payload[] = "SELECT " SHORT_BODY " FROM payloads WHERE event = ?";
 
@@ -82,7 +79,7 @@ struct event *event_from_row(struct rows *rows)
     return event;
 }
 
-void events_foresee(struct store *store, int64_t id)
+void store_foresee_event(struct store *store, int64_t id)
 {
     FORESEE(store, select_event, INT(id));
     FORESEE(store, select_short_payload, INT(id));

@@ -5,6 +5,9 @@
 /* An id this little ahead of its event's time is not worth recording. */
 enum { USUAL_ID_LEAD_MS = 100 };
 
+/* A finished event takes about this much of PostgreSQL besides its payload. */
+enum { EVENT_BYTES = 600 };
+
 #define SELECT_EVENTS                                                                              \
     "SELECT id, created, deliver, expires, priority, hops, test, erased, cancelled,"               \
     " fingerprint, tenant, type, key, content_type, idempotency_key, attributes, routes FROM "     \
@@ -15,9 +18,6 @@ enum { USUAL_ID_LEAD_MS = 100 };
 
 /* Its one row, unless it is erased, has the whole payload. */
 struct rows *events_query_payload(struct store *store, int64_t id);
-
-/* Says that the event, and perhaps its payload, may be read in this transaction. */
-void events_foresee(struct store *store, int64_t id);
 
 /* Copies ids, turning them to or from little-endian. The caller frees the copy. */
 int64_t *copy_ids(const void *ids, size_t count);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -13,6 +14,8 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BINARY = process.env.TEST_BINARY ?? join(ROOT, 'build/postern');
 /** "address" or "thread" when the binary is sanitized, and so slower and larger. */
 export const SANITIZER = process.env.TEST_SANITIZER ?? '';
+/** If set, gateways keep their data in this PostgreSQL, unless a test is about SQLite's files. */
+export const DATABASE = process.env.TEST_DATABASE;
 export const TOKEN = 'a-token-only-for-tests';
 
 /** The caller's variables without Postern's and PostgreSQL's, and then `env`. */
@@ -116,6 +119,14 @@ class Gateway {
     return this.#earlierOutput + (this.run ? this.run.stdout + this.run.stderr : '');
   }
 
+  /** The variables that choose its database. A data folder has a schema of its own. */
+  get databaseEnv() {
+    const { sqlite, database = sqlite ? undefined : DATABASE } = this.options;
+    const digest = createHash('sha256').update(this.data).digest('hex');
+    const { schema = `t${digest.slice(0, 20)}` } = this.options;
+    return database ? { POSTERN_DATABASE: database, POSTERN_DATABASE_SCHEMA: schema } : {};
+  }
+
   /** Starts it on the same port and data as before, with any of its options changed. */
   async start(changes = {}) {
     const {
@@ -129,7 +140,10 @@ class Gateway {
     this.#earlierOutput = this.output;
     const { trust } = this.options;
     this.agent = new (trust ? https : http).Agent({ keepAlive: true, ...trust });
-    this.run = launch(args, { env: { POSTERN_TOKEN: TOKEN, ...env }, wrapper });
+    this.run = launch(args, {
+      env: { POSTERN_TOKEN: TOKEN, ...this.databaseEnv, ...env },
+      wrapper,
+    });
     const address = () => /listening on https?:\S+:(\d+)/.exec(this.run.stdout);
     await until(() => this.run.ended || address(), 'the gateway to start');
     assert.ok(address(), this.output);
@@ -239,7 +253,7 @@ class Gateway {
   }
 }
 
-/** Options: `flags`, `trust` (Node's TLS options, for https), `allow` (null for none), `env`, `data` and `wrapper`. */
+/** Options: `flags`, `trust` (Node's TLS options, for https), `allow` (null for none), `env`, `sqlite`, `database`, `schema`, `data` and `wrapper`. */
 export function startGateway(t, options = {}) {
   const gateway = new Gateway(t, { ...options });
   afterTest(t, () => gateway.run.expected || gateway.stop());

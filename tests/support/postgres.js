@@ -28,8 +28,8 @@ function ownerFor(folder) {
   return { uid, gid };
 }
 
-/** Returns `env`, which points psql at it, and `query`, `start` and `crash`. */
-export async function startPostgres(t) {
+/** Returns `url`, `env`, which points psql at it, and `query`, `execute`, `start` and `crash`. */
+export async function startPostgres(t, settings = {}) {
   const programs = join(RELEASES, `${Math.max(...readdirSync(RELEASES).map(Number))}`, 'bin');
   const folder = scratchFolder(t);
   const options = { ...ownerFor(folder), cwd: folder, env: { PATH: process.env.PATH } };
@@ -40,16 +40,22 @@ export async function startPostgres(t) {
 
   let server;
   let ended;
+  const psql = async (sql) => {
+    const how = { env: { ...options.env, ...env }, maxBuffer: 2 ** 28 };
+    return (await run(join(programs, 'psql'), ['-XAtc', sql], how)).stdout;
+  };
   const cluster = {
+    url: `postgres://${env.PGUSER}@${env.PGHOST}:${port}/${env.PGDATABASE}`,
     env,
+    folder: join(folder, 'data'),
+    execute: psql,
     /** The rows of a SELECT, as objects. */
     async query(select) {
-      const args = ['-XAtc', `SELECT coalesce(json_agg(t), '[]') FROM (${select}) t`];
-      const settings = { env: { ...options.env, ...env }, maxBuffer: 2 ** 28 };
-      return JSON.parse((await run(join(programs, 'psql'), args, settings)).stdout);
+      return JSON.parse(await psql(`SELECT coalesce(json_agg(t), '[]') FROM (${select}) t`));
     },
     async start() {
       const args = ['-D', 'data', '-h', env.PGHOST, '-p', env.PGPORT, '-k', ''];
+      args.push(...Object.entries(settings).map(([name, value]) => `--${name}=${value}`));
       server = spawn(join(programs, 'postgres'), args, { ...options, stdio: 'ignore' });
       ended = once(server, 'close');
       await until(() => {
