@@ -46,9 +46,20 @@ static const char *attribute_check(const char *name, const json_t *value)
     return NULL;
 }
 
+/* A trace is left out: it may be added later, and an export must not outgrow the limit by it. */
+static size_t counted_bytes(const json_t *attributes)
+{
+    json_auto_t *counted = json_copy((json_t *)attributes);
+    if (trace_parent_is_valid(json_string_value(json_object_get(counted, TRACE_PARENT))))
+        json_object_del(counted, TRACE_PARENT);
+    if (trace_state_is_valid(json_string_value(json_object_get(counted, TRACE_STATE))))
+        json_object_del(counted, TRACE_STATE);
+    return json_dumpb(counted, NULL, 0, JSON_COMPACT);
+}
+
 bool attributes_check(const json_t *attributes, struct problem *problem)
 {
-    if (json_dumpb(attributes, NULL, 0, JSON_COMPACT) > ATTRIBUTES_BYTES_MAX)
+    if (counted_bytes(attributes) > ATTRIBUTES_BYTES_MAX)
         return problem_set(problem, 422, "attributes",
                            "An event's attributes may total at most %d bytes.",
                            ATTRIBUTES_BYTES_MAX);
@@ -93,7 +104,7 @@ char *attribute_text(const struct event *event, const char *name)
 static bool is_printable(const char *text, size_t limit)
 {
     size_t length = 0;
-    while (g_ascii_isprint(text[length]) || text[length] == '\t')
+    while (g_ascii_isprint(text[length]))
         length++;
     return length > 0 && length <= limit && !text[length];
 }

@@ -61,7 +61,8 @@ void event_add_member(struct event *batch, struct event *event, int collapsed)
 
 size_t event_bytes(const struct event *event)
 {
-    return event->payload_size + (event->previous ? event->previous->payload_size : 0);
+    return event->payload_size + span_of_text(event->attributes).size +
+           (event->previous ? event->previous->payload_size : 0);
 }
 
 struct span event_payload(const struct event *event)

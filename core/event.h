@@ -73,7 +73,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(event_t, event_unref)
 struct event *event_new_batch(int64_t id);
 void event_add_member(struct event *batch, struct event *event, int collapsed);
 
-/* The payloads that it keeps in memory. */
+/* The payloads and attributes that it keeps in memory. */
 size_t event_bytes(const struct event *event);
 
 struct span event_payload(const struct event *event);

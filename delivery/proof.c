@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "delivery/manage.h"
+#include "delivery/notice.h"
 #include "delivery/operation.h"
 #include "delivery/transport/errand.h"
 
@@ -37,16 +38,22 @@ static void record(struct operation *operation)
         subscription_is_proven(subscription))
         return;
     struct proof *proof = &subscription->proof;
-    if (inquiry->error && g_strcmp0(inquiry->error, proof->error) == 0)
+    bool failed = inquiry->error, was_failing = subscription->failing_since_ms;
+    if (failed && was_failing && g_strcmp0(inquiry->error, proof->error) == 0)
         return;
+    if (failed != was_failing)
+        subscription->failing_since_ms = failed ? operation->journal.now_ms : 0;
     g_free(proof->error);
     proof->error = g_strdup(inquiry->error);
-    if (!inquiry->error) {
+    if (!failed) {
         proof->proven_ms = operation->journal.now_ms;
         proof->allowed_rate = inquiry->allowed_rate;
         proof->origin = proof->method == PROOF_OPTIONS ? g_strdup(inquiry->expected) : NULL;
     }
     journal_save_subscription(&operation->journal, subscription, &operation->answer.problem);
+    if (failed != was_failing)
+        notice_subscription(&operation->journal, subscription, failed ? "failing" : "recovered",
+                            inquiry->error);
 }
 
 static void inquiry_clear(struct operation *operation)

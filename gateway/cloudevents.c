@@ -122,8 +122,9 @@ static bool fill_draft(struct context *context, struct draft *draft)
         return false;
     const char *key = text_of(context, "partitionkey");
     key = key && *key ? key : text_of(context, "subject");
-    if (!draft->key && key && strlen(key) <= KEY_MAX)
-        draft->key = g_strdup(key);
+    struct span trimmed = span_trim(span_of_text(key));
+    if (!draft->key && trimmed.size && trimmed.size <= KEY_MAX)
+        draft->key = g_strndup(trimmed.data, trimmed.size);
     g_free(draft->idempotency_key);
     draft->idempotency_key = idempotency_key_of(context);
 

@@ -91,7 +91,7 @@ void draft_read_trace(struct draft *draft, const struct request *request)
     json_object_set_new(draft->attributes, TRACE_PARENT, json_string(parent));
     g_autoptr(GString) state = g_string_new(NULL);
     request_visit_headers(request, join_trace_state, state);
-    if (trace_state_is_valid(state->str))
+    if (trace_state_is_valid(g_strdelimit(state->str, "\t", ' ')))
         json_object_set_new(draft->attributes, TRACE_STATE, json_string(state->str));
 }
 

@@ -99,6 +99,16 @@ static void publish_one(struct request *request, struct engine *engine, enum con
         operation_submit_if(&single->operation, false);
 }
 
+/* Says in the problem which of the events it is about. Returns false. */
+static bool blame(struct batch *batch, size_t index)
+{
+    struct problem *problem = &batch->operation.answer.problem;
+    if (!batch->lines)
+        return cloudevents_blame(index, problem);
+    problem->line = g_array_index(batch->lines, int, index);
+    return false;
+}
+
 static void batch_run(struct operation *operation)
 {
     struct batch *batch = (struct batch *)operation;
@@ -107,12 +117,9 @@ static void batch_run(struct operation *operation)
     g_autofree bool *repeats = g_new(bool, batch->events->len);
     if (!intake_publish(&operation->journal, events, batch->events->len, repeats, &conflict,
                         &operation->answer.problem)) {
-        if (batch->lines) {
-            operation->answer.problem.line = g_array_index(batch->lines, int, conflict);
-        } else {
+        if (!batch->lines)
             reword_conflict(&operation->answer.problem);
-            cloudevents_blame(conflict, &operation->answer.problem);
-        }
+        blame(batch, conflict);
         return;
     }
     GString *out = answer_start(&operation->answer, 202);
@@ -150,14 +157,11 @@ static bool read_lines(const struct request *request, struct batch *batch, size_
     return valid;
 }
 
-static bool vet_lines(struct batch *batch)
+static bool vet(struct batch *batch)
 {
     size_t passed =
         admission_vet(&batch->operation, (struct event **)batch->events->pdata, batch->events->len);
-    if (passed == batch->events->len)
-        return true;
-    batch->operation.answer.problem.line = g_array_index(batch->lines, int, passed);
-    return false;
+    return passed == batch->events->len || blame(batch, passed);
 }
 
 static void publish_batch(struct request *request, void *context)
@@ -172,7 +176,8 @@ static void publish_batch(struct request *request, void *context)
     bool valid = admission_is_open(engine->admission, problem) &&
                  (content_mode_of(request) == MODE_BATCHED
                       ? cloudevents_read_batch(request, payload_max, batch->events, problem)
-                      : read_lines(request, batch, payload_max, problem) && vet_lines(batch));
+                      : read_lines(request, batch, payload_max, problem)) &&
+                 vet(batch);
     size_t size = 0;
     g_free(request_take_body(request, &size));
 

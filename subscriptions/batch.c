@@ -152,8 +152,7 @@ const char *batching_content_type(const struct batching *batching)
 size_t batch_row_bytes(const struct event *event)
 {
     return ENVELOPE_BYTES + strlen(event->type) + strlen(event->tenant) +
-           strlen(event->content_type) + span_of_text(event->key).size +
-           span_of_text(event->attributes).size + event_bytes(event);
+           strlen(event->content_type) + span_of_text(event->key).size + event_bytes(event);
 }
 
 /* In JSON a line break can only be white space, since a string has its own escaped. */

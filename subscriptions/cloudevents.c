@@ -4,6 +4,7 @@
 #include "core/emit.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "subscriptions/headers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,18 +83,22 @@ void cloudevent_write(const struct event *event, int collapsed, GString *out)
     emit_close(out, '}');
 }
 
-void cloudevent_write_headers(const struct event *event, int collapsed, GString *out)
+void cloudevent_write_headers(const struct event *event, int collapsed, char *const *custom,
+                              GString *out)
 {
     json_auto_t *context = context_of(event, collapsed);
     const char *name;
     json_t *value;
     json_object_foreach(context, name, value) {
+        g_autofree char *header = g_strconcat("ce-", name, NULL);
+        if (headers_find(custom, header))
+            continue;
         char scalar[32] = "";
         if (!json_is_string(value))
             json_dumpb(value, scalar, sizeof scalar - 1, JSON_ENCODE_ANY);
         const char *text = json_is_string(value) ? json_string_value(value) : scalar;
         /* A semicolon is how libcurl is told to send a header with no value. */
-        g_string_append_printf(out, "ce-%s%s", name, *text ? ": " : ";");
+        g_string_append(g_string_append(out, header), *text ? ": " : ";");
         g_string_append_uri_escaped(out, text, HEADER_PUNCTUATION, FALSE);
         g_string_append_c(out, '\0');
     }

@@ -12,5 +12,6 @@ enum cloudevents_mode { CLOUDEVENTS_STRUCTURED, CLOUDEVENTS_BINARY };
 /* Appends the event in the JSON format. It must have its payload. */
 void cloudevent_write(const struct event *event, int collapsed, GString *out);
 
-/* Appends the "ce-" header lines of the binary mode, each ended by a NUL. */
-void cloudevent_write_headers(const struct event *event, int collapsed, GString *out);
+/* Appends the "ce-" header lines of the binary mode, each ended by a NUL, but none in `custom`. */
+void cloudevent_write_headers(const struct event *event, int collapsed, char *const *custom,
+                              GString *out);

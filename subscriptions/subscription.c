@@ -243,8 +243,11 @@ static bool settle_secret(struct subscription *subscription, const json_t *docum
     return true;
 }
 
-static void forget_proof(struct proof *proof)
+static void forget_proof(struct subscription *subscription)
 {
+    struct proof *proof = &subscription->proof;
+    if (proof->error)
+        subscription->failing_since_ms = 0;
     g_free(proof->error);
     g_free(proof->origin);
     *proof = (struct proof){.method = proof->method};
@@ -282,7 +285,7 @@ bool subscription_merge(struct subscription *subscription, const json_t *documen
         return false;
 
     if (moved || proof != subscription->proof.method)
-        forget_proof(&subscription->proof);
+        forget_proof(subscription);
     if (state != subscription->state) {
         subscription->resumed_ms = now_ms;
         g_clear_pointer(&subscription->disabled_reason, g_free);

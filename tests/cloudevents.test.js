@@ -95,7 +95,8 @@ describe('CloudEvents', () => {
 
   test('headers are percent-decoded on the way in and encoded on the way out', async (t) => {
     const gateway = await startGateway(t);
-    const out = await gateway.subscribe(receiver.accepts(), BINARY_OUT);
+    const own = { 'CE-Source': '/elsewhere' };
+    const out = await gateway.subscribe(receiver.accepts(), { ...BINARY_OUT, headers: own });
     const loose = { quoted: '"a \\"b\\""', share: '100%', blank: '' };
     const first = await accept(gateway, 'x', asHeaders(least(loose)));
     const { quoted, share, blank } = (await gateway.event(first.id)).attributes;
@@ -103,6 +104,7 @@ describe('CloudEvents', () => {
     const { headers } = await arrival(out, first.id);
     const sent = [headers['ce-quoted'], headers['ce-share'], headers['ce-blank']];
     assert.deepEqual(sent, ['a%20%22b%22', '100%25', '']);
+    assert.equal(headers['ce-source'], '/elsewhere');
 
     const texts = fc.fullUnicodeString().filter((text) => !/\p{Cc}/u.test(text));
     for (const [n, note] of fc.sample(texts, { seed: 7, numRuns: 25 }).entries()) {

@@ -48,6 +48,9 @@ describe('proof that a URL wants the traffic', () => {
 
   test('events wait for consent, and the subscription says what is missing', async (t) => {
     const gateway = await startGateway(t);
+    const watcher = await gateway.subscribe(receiver.accepts(), {
+      types: ['postern.subscription.*'],
+    });
     const out = await gateway.subscribe(receiver.answers(405), { proof: 'options' });
     const { id } = await gateway.publish('a');
     const refusals = [
@@ -61,6 +64,7 @@ describe('proof that a URL wants the traffic', () => {
       await gateway.api('PATCH', out.path, { proven_at: '2020-01-01T00:00:00Z' });
       const shown = await shownWhen(gateway, out.path, (now) => cause.test(now.proof_error));
       assert.equal(shown.proven_at, null);
+      assert.ok(shown.failing_since);
     }
     assert.deepEqual(deliveriesTo(out), []);
 
@@ -68,6 +72,8 @@ describe('proof that a URL wants the traffic', () => {
     assert.equal((await gateway.eventIs(id, 'completed')).deliveries[0].attempts, 1);
     const { proof_error, allowed_rate } = await gateway.api('GET', out.path);
     assert.deepEqual([proof_error, allowed_rate], [null, null]);
+    const notices = (await watcher.received(2)).map(({ headers }) => headers['postern-event-type']);
+    assert.deepEqual(notices, ['postern.subscription.failing', 'postern.subscription.recovered']);
   });
 
   test('the echo must be exact, and a new URL is asked anew', async (t) => {

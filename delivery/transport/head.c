@@ -104,7 +104,7 @@ static void add_event_lines(GString *text, const struct transfer *transfer, stru
     if (event->attributes)
         add_trace_lines(text, transfer);
     if (format_is_binary_cloudevent(subscription) && !transfer->poll_url)
-        cloudevent_write_headers(event, transfer->collapsed, text);
+        cloudevent_write_headers(event, transfer->collapsed, subscription->headers, text);
     if (event->members)
         add_line(text, "postern-batch-size: ", integer_format(event->members->len, number));
     else
