@@ -96,6 +96,7 @@ test('a configuration file', async (t) => {
       [entry('description: a: b'), 3, /colon and a space/],
       [entry('description: "open', 'timeout: 1s'), 3, /quoted scalar/],
       [entry('secret: !env KEY'), 3, /Tags/],
+      [entry('retry:\u00a0', '  factor: 2'), 3, /no-break space/],
       [entry('<<: text'), 2, /takes maps/],
       ['subscriptions:\n\t- name: a', 2, /not tabs/],
       [`${entry()}\n---\nsources: []`, 3, /second document/],

@@ -117,12 +117,13 @@ static void dump_run(struct operation *operation)
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         const struct section *section = dump->section = sections[i];
         void *value = section->blank(operation->engine);
-        json_auto_t *blank = dump->blank = picture_take(section, value, FOR_STORE);
+        dump->blank = picture_take(section, value, FOR_STORE);
         section->free(value);
         emit_open(out, section->name, '[');
         store_visit_resources(operation->journal.store, section->resource, dump->tenant, 0, INT_MAX,
                               dump_resource, dump);
         emit_close(out, ']');
+        json_decref(dump->blank);
     }
     emit_close(out, '}');
 }

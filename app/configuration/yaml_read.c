@@ -46,18 +46,30 @@ static char *copy_line(struct span text, size_t number)
     return line;
 }
 
-static bool blame_encoding(struct reader *reader)
+static int line_at(struct span text, size_t offset)
 {
     int line = 1;
-    for (size_t i = 0; i < MIN(reader->parser.problem_offset, reader->text.size); i++)
-        line += reader->text.data[i] == '\n';
-    return outline_blame(reader->outline, line, "This is not UTF-8 text: %s.",
-                         reader->parser.problem);
+    for (size_t i = 0; i < MIN(offset, text.size); i++)
+        line += text.data[i] == '\n';
+    return line;
+}
+
+static bool blame_encoding(struct reader *reader)
+{
+    return outline_blame(reader->outline, line_at(reader->text, reader->parser.problem_offset),
+                         "This is not UTF-8 text: %s.", reader->parser.problem);
 }
 
 static bool blame_syntax(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
+    /* These come with text pasted from a page, cannot be seen, and cause errors lines later. */
+    const char *space = memmem(reader->text.data, reader->text.size, ":\u00a0", strlen(":\u00a0"));
+    int space_line = space ? line_at(reader->text, (size_t)(space - reader->text.data)) : INT_MAX;
+    if ((size_t)space_line <= parser->problem_mark.line + 1)
+        return outline_blame(reader->outline, space_line,
+                             "A no-break space follows the colon. Type a plain space.");
+
     /* An open quote or bracket, or a key with no colon, is noticed only further down. */
     bool earlier = parser->context && !strstr(parser->context, "block") &&
                    !strstr(parser->problem, "tab character");

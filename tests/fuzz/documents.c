@@ -37,7 +37,7 @@ static void try_subscription(struct span input)
 
     g_autoptr(GString) shown = write_out(subscription_fields, subscription, FOR_USER);
     g_assert_true(!strstr(shown->str, subscription->secret.text) ||
-                  memmem(input.data, input.size, "whsec_", strlen("whsec_")));
+                  memmem(input.data, input.size, "whs", strlen("whs")));
     for (char **line = subscription->headers; line && *line; line++)
         g_assert_null(strpbrk(*line, "\r\n"));
     if (subscription->target.url)

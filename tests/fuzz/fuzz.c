@@ -12,10 +12,12 @@ static const struct {
     const char *name;
     void (*run)(struct span input);
 } targets[] = {
-    {"batches", fuzz_batches},       {"cron", fuzz_cron},           {"documents", fuzz_documents},
-    {"filters", fuzz_filters},       {"json", fuzz_json},           {"routes", fuzz_routes},
-    {"signatures", fuzz_signatures}, {"templates", fuzz_templates}, {"topics", fuzz_topics},
-    {"units", fuzz_units},           {"yaml", fuzz_yaml},
+    {"batches", fuzz_batches},     {"cron", fuzz_cron},
+    {"documents", fuzz_documents}, {"filters", fuzz_filters},
+    {"json", fuzz_json},           {"publishing", fuzz_publishing},
+    {"routes", fuzz_routes},       {"signatures", fuzz_signatures},
+    {"templates", fuzz_templates}, {"topics", fuzz_topics},
+    {"units", fuzz_units},         {"yaml", fuzz_yaml},
 };
 
 static void (*run)(struct span input);

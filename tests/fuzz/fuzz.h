@@ -12,6 +12,7 @@ void fuzz_cron(struct span input);
 void fuzz_documents(struct span input);
 void fuzz_filters(struct span input);
 void fuzz_json(struct span input);
+void fuzz_publishing(struct span input);
 void fuzz_routes(struct span input);
 void fuzz_signatures(struct span input);
 void fuzz_templates(struct span input);
