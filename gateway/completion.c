@@ -184,8 +184,9 @@ static void note_origin(const struct request *request, const struct engine *engi
 {
     const char *host = engine->options.public_url_guessed ? request_header(request, "Host") : NULL;
     size_t length = host ? strspn(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._:[]") : 0;
-    if (length && length < ORIGIN_SIZE - sizeof "http://" && !host[length])
-        g_stpcpy(g_stpcpy(wish->origin, "http://"), host);
+    if (length && length < ORIGIN_SIZE - sizeof "https://" && !host[length])
+        g_snprintf(wish->origin, ORIGIN_SIZE, "%s://%s",
+                   g_uri_peek_scheme(engine->options.public_url), host);
 }
 
 static void pull(struct request *request, void *engine)
