@@ -1,7 +1,7 @@
 // What a team builds itself, as durable as Postern: Redis syncs before it answers.
 import { freePort, isListening, LOOPBACK } from '../harness/ports.js';
-import { Child, inRepository, toFlags } from '../harness/processes.js';
-import { portsOf, SECRET } from './gateway.js';
+import { Child, toFlags } from '../harness/processes.js';
+import { portsOf, SECRET, startQueueServer } from './gateway.js';
 
 const DURABILITY = { appendonly: 'yes', appendfsync: 'always', save: '' };
 
@@ -13,10 +13,7 @@ export const bullmq = {
     const flags = toFlags({ bind: LOOPBACK, port, dir: site.folder, ...DURABILITY });
     const redis = await new Child('redis-server', flags).waitUntil(() => isListening(port));
 
-    const args = [site.gatewayPort, site.subscriberPort, port, site.fanout, SECRET].map(String);
-    const program = inRepository('bench/gateways/bullmq-server.js');
-    const server = new Child(process.execPath, [program, ...args]);
-    await server.waitUntil(() => isListening(site.gatewayPort));
+    const server = await startQueueServer('bullmq', site, port);
     return { children: [server, redis], access: { ...portsOf(site), secret: SECRET } };
   },
 };

@@ -1,7 +1,7 @@
 // What every contender has in common.
 import { randomBytes } from 'node:crypto';
-import { freePort } from '../harness/ports.js';
-import { makeFolder, removeFolder } from '../harness/processes.js';
+import { freePort, isListening } from '../harness/ports.js';
+import { Child, inRepository, makeFolder, removeFolder } from '../harness/processes.js';
 
 /**
  * @typedef {object} Setup
@@ -9,6 +9,8 @@ import { makeFolder, removeFolder } from '../harness/processes.js';
  * @property {boolean} [pull] the subscriber pulls; Postern only
  * @property {object} [fields] more fields of those subscribers' subscriptions; Postern only
  * @property {string} [retention] Postern only
+ * @property {string} [database] a PostgreSQL URL; Postern only
+ * @property {1 | 2} [nodes] processes that take requests, on PostgreSQL (1)
  */
 
 /**
@@ -19,7 +21,7 @@ import { makeFolder, removeFolder } from '../harness/processes.js';
 
 /**
  * @typedef {object} Gateway
- * @property {import('../harness/processes.js').Child[]} children in the order to stop them
+ * @property {Child[]} children in the order to stop them
  * @property {Record<string, string | number>} access the load process's options for reaching it
  */
 
@@ -32,6 +34,19 @@ export const SECRET = `whsec_${randomBytes(32).toString('base64')}`;
 
 /** @param {Site} site */
 export const portsOf = ({ gatewayPort, subscriberPort }) => ({ gatewayPort, subscriberPort });
+
+/**
+ * Starts the program that stands in front of a job queue.
+ * @param {'bullmq' | 'pg-boss'} kind
+ * @param {Site} site
+ * @param {number} storePort
+ */
+export function startQueueServer(kind, site, storePort) {
+  const args = [kind, site.gatewayPort, site.subscriberPort, storePort, site.fanout, SECRET];
+  const program = inRepository('bench/gateways/queue-server.js');
+  const server = new Child(process.execPath, [program, ...args.map(String)]);
+  return server.waitUntil(() => isListening(site.gatewayPort));
+}
 
 /**
  * Lends a new, empty gateway. An error ends the harness, whose exit clears up.

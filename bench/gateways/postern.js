@@ -34,6 +34,7 @@ export class Postern {
       data: this.dataFolder,
       allowNetwork: '127.0.0.0/8',
       retention: this.site.retention,
+      database: this.site.database,
     });
     const started = performance.now();
     const env = { POSTERN_TOKEN: TOKEN };

@@ -52,11 +52,17 @@ export async function runLoad(gateway, load) {
 }
 
 /**
- * Measures after a warm-up, without which a JIT-compiled peer would be timed while it compiles.
+ * Without this, a JIT-compiled peer would be timed while it compiles.
+ * @param {Gateway} gateway
+ * @param {Load} load
+ */
+export const warmUp = (gateway, load) => runLoad(gateway, { ...load, seconds: WARM_UP_SECONDS });
+
+/**
  * @param {Gateway} gateway
  * @param {Load} load
  */
 export async function measure(gateway, load) {
-  await runLoad(gateway, { ...load, seconds: WARM_UP_SECONDS });
+  await warmUp(gateway, load);
   return (await runLoad(gateway, load)).figures;
 }

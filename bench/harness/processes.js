@@ -59,10 +59,11 @@ export class Child {
    * @param {string} command
    * @param {string[]} args
    * @param {NodeJS.ProcessEnv} [env] all it gets beside PATH, so that it runs on its defaults
+   * @param {{ uid?: number, gid?: number, cwd?: string }} [options]
    */
-  constructor(command, args, env) {
+  constructor(command, args, env, options) {
     this.name = basename(command);
-    this.process = spawn(command, args, { env: { PATH: process.env.PATH, ...env } });
+    this.process = spawn(command, args, { ...options, env: { PATH: process.env.PATH, ...env } });
     children.add(this);
     /** @param {unknown} text */
     const keep = (text) => {

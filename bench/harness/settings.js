@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 
-const GATEWAYS = ['nginx', 'bullmq', 'postern'];
+const GATEWAYS = ['nginx', 'bullmq', 'pg-boss', 'postern'];
 
 export const USAGE = `usage: bench/run [OPTION...] [SCENARIO... | all]
 
@@ -19,8 +19,8 @@ and warms it up for a second. One process then publishes over 128 connections, o
 request, and is also the subscriber. The rate is deliveries over the time from the first publish
 to the last delivery. At a fixed rate, latency runs from when an event was due to its receipt.
 A publish that gets 503 is sent again after its Retry-After. CPU and memory are those of the
-gateway's processes, Redis included. Figures are medians of the rounds, except that memory, 503s,
-dropped connections and duplicates are those of the worst round.
+gateway's processes, with Redis or PostgreSQL. Figures are medians of the rounds, except that memory,
+503s, dropped connections and duplicates are those of the worst round.
 
 A lost event, a changed byte or a bad signature ends the run with status 1. A missed target is
 printed and leaves the status 0.

@@ -8,20 +8,32 @@ const MICROSECONDS_PER_TICK = 10_000;
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** @param {import('./processes.js').Child[]} children */
+/** @type {(pid: number | string | undefined, file: string) => string} Empty once it has ended. */
+const readProcess = (pid, file) => {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+};
+
+/** @param {number | undefined} pid */
+const offspringOf = (pid) => readProcess(pid, `task/${pid}/children`).match(/\d+/g) ?? [];
+
+/**
+ * CPU includes that of the children's own children, such as PostgreSQL's. Memory does not.
+ * @param {import('./processes.js').Child[]} children
+ */
 export function usageOf(children) {
   for (const child of children) child.assertRunning();
-  /** @type {(file: string, figure: (text: string) => number) => number} */
-  const total = (file, figure) =>
-    sum(
-      children.map((child) => figure(readFileSync(`/proc/${child.process.pid}/${file}`, 'utf8'))),
-    );
+  const pids = children.map((child) => child.process.pid);
+  const family = [...pids, ...pids.flatMap(offspringOf)];
   /** @param {string} field */
   const status = (field) =>
-    total('status', (text) => Number.parseInt(text.split(`\n${field}:`)[1], 10));
+    sum(pids.map((pid) => Number.parseInt(readProcess(pid, 'status').split(`\n${field}:`)[1], 10)));
 
   return {
-    cpu_us: total('stat', cpuTicks) * MICROSECONDS_PER_TICK,
+    cpu_us: sum(family.map((pid) => cpuTicks(readProcess(pid, 'stat')))) * MICROSECONDS_PER_TICK,
     resident_mib: status('VmRSS') / 1024,
     peak_mib: status('VmHWM') / 1024,
     threads: status('Threads'),
@@ -31,8 +43,8 @@ export function usageOf(children) {
 /** @param {string} stat the line of /proc/PID/stat, whose second field may hold spaces */
 function cpuTicks(stat) {
   const fromThirdField = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  const [userTicks, systemTicks] = fromThirdField.slice(11);
-  return Number(userTicks) + Number(systemTicks);
+  // User and system time, and the same of the children that it has waited for.
+  return sum(fromThirdField.slice(11, 15).map(Number));
 }
 
 /** @type {(path: string) => number} */

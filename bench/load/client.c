@@ -54,14 +54,17 @@ static void on_hangup(void *owner)
 void client_open(struct client *client, const struct run *run,
                  void (*on_success)(void *owner, int status, struct span body), void *owner)
 {
+    static unsigned opened;
+    const struct options *options = run->options;
     *client = (struct client){
         .run = run,
+        .port = opened++ % 2 && options->second_port ? options->second_port : options->gateway_port,
         .request = g_string_new(NULL),
         .on_success = on_success,
         .owner = owner,
     };
     connection_init(&client->connection, run->loop, on_answer, on_hangup, client);
-    connection_dial(&client->connection, run->options->gateway_port);
+    connection_dial(&client->connection, client->port);
 }
 
 void client_release(struct client *client)
@@ -104,7 +107,7 @@ GString *client_begin_body(struct client *client, size_t size)
 void client_send(struct client *client)
 {
     if (!client->connection.open)
-        connection_dial(&client->connection, client->run->options->gateway_port);
+        connection_dial(&client->connection, client->port);
     client->awaiting_answer = true;
     connection_send(&client->connection, (struct span){client->request->str, client->request->len});
 }

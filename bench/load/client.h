@@ -10,6 +10,7 @@
 /* Lives inside its owner. */
 struct client {
     const struct run *run;
+    int port;
     struct connection connection;
     GString *request;
     bool awaiting_answer;

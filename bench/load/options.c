@@ -16,6 +16,8 @@ static struct options parsed = {
 static const GOptionEntry ENTRIES[] = {
     {"gateway-port", 0, 0, G_OPTION_ARG_INT, &parsed.gateway_port,
      "Publish to this port of 127.0.0.1", "PORT"},
+    {"second-port", 0, 0, G_OPTION_ARG_INT, &parsed.second_port,
+     "Make every other connection to this port instead", "PORT"},
     {"subscriber-port", 0, 0, G_OPTION_ARG_INT, &parsed.subscriber_port,
      "Take deliveries on this port, subscriber N at path /N", "PORT"},
     {"token", 0, 0, G_OPTION_ARG_STRING, &parsed.token, "Bearer token", "TOKEN"},
@@ -70,6 +72,7 @@ static void validate(const struct options *options)
         fatal("--type is required");
     require_range("batch-events", options->batch_events, 0, UINT16_MAX);
     require_range("gateway-port", options->gateway_port, 1, UINT16_MAX);
+    require_range("second-port", options->second_port, 0, UINT16_MAX);
     require_range("subscriber-port", options->subscriber_port, 1, UINT16_MAX);
     require_range("payload-bytes", options->payload_bytes, 64, 1 << 24);
     require_range("connections", options->connections, 1, UINT16_MAX);

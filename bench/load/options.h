@@ -5,6 +5,7 @@
 
 struct options {
     int gateway_port;
+    int second_port;
     int subscriber_port;
     char *token;
     char *secret;

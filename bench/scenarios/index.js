@@ -1,5 +1,6 @@
 import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
+import { cluster, clusterSoak } from './cluster.js';
 import { feed } from './feed.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { dashboard, pages } from './pages.js';
@@ -40,4 +41,6 @@ export const scenarios = {
   pages,
   dashboard,
   soak,
+  cluster,
+  'cluster-soak': clusterSoak,
 };

@@ -23,7 +23,7 @@ function drift(intervals, figure) {
 }
 
 /**
- * @param {import('../gateways/postern.js').Postern} gateway
+ * @param {import('../gateways/gateway.js').Gateway & { dataFolder: string }} gateway
  * @param {number} seconds
  */
 async function runSoak(gateway, seconds) {
@@ -47,13 +47,18 @@ async function runSoak(gateway, seconds) {
   };
 }
 
-/** @type {import('./index.js').Scenario} */
-export const soak = {
-  summary: 'ten minutes at full rate with --retention 30s',
+/**
+ * @param {string} summary
+ * @param {import('../gateways/gateway.js').GatewayKind<Parameters<typeof runSoak>[0]>} kind
+ * @param {import('../gateways/gateway.js').Setup} [setup]
+ * @returns {import('./index.js').Scenario}
+ */
+export const soakOf = (summary, kind, setup) => ({
+  summary,
   async run(settings) {
     const once = { ...settings, rounds: 1, seconds: 600 * settings.scale };
     const { Postern } = await compare(once, RATE_COLUMNS, {
-      Postern: contender(postern, { retention: '30s' }, runSoak),
+      Postern: contender(kind, { retention: '30s', ...setup }, runSoak),
     });
     return [
       atMost('file size, late × early', Postern.disk_drift, 1.1),
@@ -61,4 +66,6 @@ export const soak = {
       atLeast('rate, late × early', Postern.rate_drift, 0.9),
     ];
   },
-};
+});
+
+export const soak = soakOf('ten minutes at full rate with --retention 30s', postern);
