@@ -1,5 +1,6 @@
 /* The commands that copy, bring back and verify a data folder. */
 #include "app/command.h"
+#include "app/settings.h"
 #include "store/folder.h"
 
 #include <inttypes.h>
@@ -14,7 +15,8 @@ static const struct field flags[] = {
 static bool backup(void *folder, char *const *operands, struct problem *problem)
 {
     const char *file = operands[0];
-    if (!folder_backup(*(char **)folder, file, NULL, problem))
+    if (!folder_holds_the_data(*(char **)folder, problem) ||
+        !folder_backup(*(char **)folder, file, NULL, problem))
         return false;
     printf("Wrote a snapshot of %s to %s.\n", *(char **)folder, file);
     return true;
@@ -33,16 +35,30 @@ static bool restore(void *folder, char *const *operands, struct problem *problem
     return true;
 }
 
-static bool check(void *folder, char *const *operands, struct problem *problem)
+struct checked {
+    char *data, *database, *schema;
+};
+
+static const struct field check_flags[] = {
+    {"data", FIELD_TEXT, 0, DEFAULT_DATA_FOLDER, .max = PATH_MAX, .about = "The data folder"},
+    DATABASE_FIELDS(offsetof(struct checked, database), offsetof(struct checked, schema), 0,
+                    "Check this PostgreSQL database instead: postgres://..."),
+    {0},
+};
+
+static bool check(void *context, char *const *operands, struct problem *problem)
 {
-    const char *file = operands[0];
-    const char *path = file ? file : *(char **)folder;
-    struct folder_summary summary;
-    if (!folder_check(path, &summary, problem))
+    const struct checked *checked = context;
+    const struct store_place place = {.url = checked->database, .schema = checked->schema};
+    const char *path = operands[0] || place.url ? operands[0] : checked->data;
+    struct inventory inventory;
+    if (path ? !folder_holds_the_data(path, problem) || !folder_check(path, &inventory, problem)
+             : !database_audit(&place, &inventory, problem))
         return false;
     printf("%s is sound. Events: %" PRId64 ", subscriptions: %" PRId64
            ", unfinished deliveries: %" PRId64 ".\n",
-           path, summary.events, summary.subscriptions, summary.unfinished);
+           path ? path : "The database", inventory.events, inventory.subscriptions,
+           inventory.unfinished);
     return true;
 }
 
@@ -69,9 +85,9 @@ const struct command restore_command = {
 const struct command check_command = {
     .name = "check",
     .operands = "[FILE]",
-    .summary = "Verifies a data folder, or a snapshot.",
+    .summary = "Verifies a data folder, a snapshot or a database.",
     .examples = "postern check monday.db",
-    .flags = flags,
-    .size = sizeof(char *),
+    .flags = check_flags,
+    .size = sizeof(struct checked),
     .run = check,
 };

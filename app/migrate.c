@@ -34,6 +34,14 @@ static void show(const char *table, int64_t rows)
     progress_show("Copied", rows, table);
 }
 
+static bool mark(const char *folder, struct problem *problem)
+{
+    g_autofree char *file = g_build_filename(folder, NODE_FILE, NULL);
+    g_autoptr(GError) error = NULL;
+    return g_file_set_contents(file, "", 0, &error) ||
+           problem_set(problem, 500, NULL, "The data has moved, but: %s.", error->message);
+}
+
 /* So that the nodes go on with the token that producers have. */
 static bool move_token(const struct store_place *place, struct problem *problem)
 {
@@ -47,7 +55,7 @@ static bool migrate(void *context, char *const *operands G_GNUC_UNUSED, struct p
     const struct migration *migration = context;
     uint8_t key[KEY_SIZE];
     bool has_key = false;
-    struct folder_summary summary;
+    struct inventory inventory;
     if (!credentials_secret_key(migration->secret_key_file, key, &has_key, problem))
         return false;
     if (!g_file_test(migration->data, G_FILE_TEST_IS_DIR))
@@ -57,16 +65,16 @@ static bool migrate(void *context, char *const *operands G_GNUC_UNUSED, struct p
     int lock = folder_lock(place.folder, problem);
     if (lock < 0)
         return false;
-    bool moved = folder_check(place.folder, &summary, problem) &&
-                 store_take_in(&place, show, problem) && move_token(&place, problem);
+    bool moved = folder_check(place.folder, &inventory, problem) &&
+                 store_take_in(&place, show, problem) && mark(place.folder, problem) &&
+                 move_token(&place, problem);
     close(lock);
     progress_clear();
     if (moved)
         printf("Moved and counted. Events: %" PRId64 ", subscriptions: %" PRId64
                ", unfinished deliveries: %" PRId64 ".\n"
-               "From now on serve with --database. Without it, %s would send its pending work "
-               "again.\n",
-               summary.events, summary.subscriptions, summary.unfinished, place.folder);
+               "From now on serve with --database. You may delete %s/postern.db.\n",
+               inventory.events, inventory.subscriptions, inventory.unfinished, place.folder);
     return moved;
 }
 

@@ -262,6 +262,8 @@ static bool service_start(struct service *service, struct problem *problem)
         return problem_set(
             problem, 422, "snapshot-dir",
             "Snapshots are of SQLite. With --database, back PostgreSQL up with its own tools.");
+    if (!settings->database && !folder_holds_the_data(settings->data, problem))
+        return false;
     if (settings->tls_cert || settings->tls_key)
         service->tls = tls_open(settings->tls_cert, settings->tls_key, problem);
     if (problem->status)

@@ -6,10 +6,12 @@ import { describe, test } from 'node:test';
 import { scratchFolder } from './support/cleanup.js';
 import { faultyFolder, startFaultyGateway } from './support/faults.js';
 import { assertSound, databaseOf, folderText, KIB, sql } from './support/folder.js';
-import { runPostern, send, startGateway } from './support/gateway.js';
+import { DATABASE, keepToSqlite, runPostern, send, startGateway } from './support/gateway.js';
 import { range, setState, statsAre } from './support/lanes.js';
 import { receiver, verify } from './support/receiver.js';
 import { inParallel, seededRandom, until } from './support/wait.js';
+
+keepToSqlite();
 
 const PAGE_BYTES = 8 * KIB;
 
@@ -326,7 +328,7 @@ describe('encryption at rest', { concurrency: true }, () => {
   });
 
   test('a key added to an existing folder leaves no plain copy', async (t) => {
-    const gateway = await startGateway(t);
+    const gateway = await startGateway(t, { database: DATABASE });
     const subscriber = await subscribeWithSecrets(gateway);
     assert.ok(secretsIn(gateway.data, subscriber).includes('hidden-'));
 

@@ -6,11 +6,13 @@ import { describe, test } from 'node:test';
 import { afterTest, scratchFolder } from './support/cleanup.js';
 import { faultyFolder, startFaultyGateway } from './support/faults.js';
 import { assertSound, databaseOf, fileBytes, KIB, MIB, sql } from './support/folder.js';
-import { assertProblem, runPostern, startGateway } from './support/gateway.js';
+import { assertProblem, keepToSqlite, runPostern, startGateway } from './support/gateway.js';
 import { drained, gate, range, setState } from './support/lanes.js';
 import { cutPower, readTrace } from './support/power.js';
 import { receiver } from './support/receiver.js';
 import { inParallel, seededRandom, until } from './support/wait.js';
+
+keepToSqlite();
 
 const { EIO, ENOSPC } = constants.errno;
 

@@ -40,7 +40,7 @@ describe('an acknowledgement is a promise', { concurrency: true }, () => {
       await inParallel(3, 1, () => send('GET', `${gateway.url}/healthz`).catch(() => {}));
       for (const marker of markers) synced.add(marker);
     });
-    gateway = await startGateway(t, { env });
+    gateway = await startGateway(t, { env, sqlite: true });
     const early = [];
     const subscriber = await gateway.subscribe(({ body }) => {
       if (!synced.has(String(body))) early.push(`delivery of ${body}`);

@@ -284,7 +284,8 @@ describe('the feed as server-sent events', { concurrency: true }, () => {
   });
 
   test('a client that takes nothing for the request timeout is cut off', async (t) => {
-    const gateway = await startGateway(t);
+    // Connections to PostgreSQL would open meanwhile, and be counted.
+    const gateway = await startGateway(t, { sqlite: true });
     await gateway.publishMany('bulky', 6000, BULKY);
     await gateway.restart('SIGTERM', { flags: ['--request-timeout', '1s'] });
     const descriptors = () => readdirSync(`/proc/${gateway.pid}/fd`).length;

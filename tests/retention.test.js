@@ -10,7 +10,7 @@ import {
   KIB,
   MIB,
 } from './support/folder.js';
-import { assertProblem, startGateway } from './support/gateway.js';
+import { assertProblem, DATABASE, startGateway } from './support/gateway.js';
 import { drained, QUICK_RETRY, setState } from './support/lanes.js';
 import { receiver } from './support/receiver.js';
 import { inParallel, until } from './support/wait.js';
@@ -42,14 +42,16 @@ describe('--retention', { concurrency: true }, () => {
     await gateway.api('POST', `${bad.path}/replay`, {});
     await drained(gateway, good);
     const filled = await countRows(gateway.data);
-    for (const table of ['payloads', 'deliveries', 'attempts', 'postings', 'key_filters']) {
+    const index = DATABASE ? [] : ['postings', 'key_filters'];
+    for (const table of ['payloads', 'deliveries', 'attempts', ...index]) {
       assert.ok(filled[table], table);
     }
 
     await gateway.restart('SIGTERM', BRIEFLY);
 
-    // The log of tallies keeps a bounded number of rows, which add up to nothing.
-    const text = (counts) => JSON.stringify({ ...counts, tallies: undefined });
+    // The logs of tallies and commits keep a bounded number of rows. The audit log has gained two.
+    const text = (counts) => JSON.stringify({ ...counts, tallies: 0, commits: 0 });
+    before.resources += 2;
     const emptied = async () => text(await countRows(gateway.data)) === text(before);
     await until(emptied, 'the tables to empty');
     const { pending, completed, failed } = await gateway.api('GET', '/v1/stats');
@@ -130,7 +132,7 @@ describe('pruning under load', { concurrency: true }, () => {
   });
 
   test('the file gives back what a burst took, and the log stays small', async (t) => {
-    const gateway = await startGateway(t);
+    const gateway = await startGateway(t, { sqlite: true });
     const database = databaseOf(gateway.data);
     await inParallel(80, 4, () => gateway.publish('a', Buffer.alloc(MIB, 'x')));
 
@@ -200,7 +202,7 @@ describe('--max-disk', { concurrency: true }, () => {
   });
 
   test('a folder that is already over the limit shrinks to fit', async (t) => {
-    const gateway = await startGateway(t);
+    const gateway = await startGateway(t, { sqlite: true });
     const events = await inParallel(45, 1, () => gateway.publish('a', Buffer.alloc(MIB, 'x')));
 
     await gateway.restart('SIGTERM', LIMITED);

@@ -64,6 +64,7 @@ describe('the token', { concurrency: true }, () => {
 describe('the data folder', { concurrency: true }, () => {
   test('only its owner can read it, whatever the umask', async (t) => {
     const gateway = await startGateway(t, {
+      sqlite: true,
       env: { POSTERN_TOKEN: '' },
       wrapper: ['sh', '-c', 'umask 0 && exec "$@"', 'sh'],
     });
@@ -96,7 +97,7 @@ describe('the data folder', { concurrency: true }, () => {
     ['no database at all', (bytes) => bytes.fill('text '), /not a database/],
   ]) {
     test(`a file that is ${title} is refused untouched`, async (t) => {
-      const gateway = await startGateway(t);
+      const gateway = await startGateway(t, { sqlite: true });
       await gateway.publish('a.b');
       await gateway.stop();
       const file = join(gateway.data, 'postern.db');

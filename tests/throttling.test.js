@@ -191,7 +191,7 @@ describe('publish limits', { concurrency: true }, () => {
   });
 
   test('when the disk cannot keep up, the surplus gets 503 and is not stored', async (t) => {
-    const { gateway, faults } = await startFaultyGateway(t);
+    const { gateway, faults } = await startFaultyGateway(t, { sqlite: true });
     const payload = Buffer.alloc(MIB);
     const answers = [];
     faults.set({ holdSyncs: 1 });

@@ -7,6 +7,7 @@
 #include "delivery/cluster/nudges.h"
 #include "delivery/cluster/reports.h"
 #include "delivery/cluster/shards.h"
+#include "store/folder.h"
 
 #include <inttypes.h>
 
@@ -172,7 +173,7 @@ void cluster_beat(struct cluster *cluster, bool announce)
 
 static char *node_file(const struct engine *engine)
 {
-    return g_build_filename(engine->options.store.folder, "node", NULL);
+    return g_build_filename(engine->options.store.folder, NODE_FILE, NULL);
 }
 
 void cluster_join(struct engine *engine, struct store *store)

@@ -101,5 +101,8 @@ size_t postgres_find_events(struct store *store, enum term_kind kind, struct val
 
 /* schema.c */
 
+/* The format that the tables are in: 0 if there are none, or -1 with a problem if it is too new. */
+int64_t postgres_find_version(struct postgres *postgres, struct problem *problem);
+
 /* Creates or migrates the tables. */
 bool postgres_migrate(struct postgres *postgres, struct problem *problem);

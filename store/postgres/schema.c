@@ -87,32 +87,36 @@ static void ask_nothing(struct postgres *postgres G_GNUC_UNUSED, void *context G
 {
 }
 
-static int64_t find_version(struct postgres *postgres)
+int64_t postgres_find_version(struct postgres *postgres, struct problem *problem)
 {
     struct store *store = &postgres->store;
-    /* Making a schema takes a privilege that using one does not. */
-    if (SCALAR(store, "SELECT count(*) WHERE current_schema() IS NULL")) {
-        g_autofree char *sql =
-            g_strdup_printf("CREATE SCHEMA \"%s\"", postgres->session.place->schema);
-        session_send_once(&postgres->session, sql, NULL, NULL);
-    }
-    return SCALAR(store, "SELECT count(*) FROM pg_tables"
-                         " WHERE schemaname = current_schema() AND tablename = 'format'")
-               ? SCALAR(store, "SELECT version FROM format")
-               : 0;
+    int64_t found = SCALAR(store, "SELECT count(*) FROM pg_tables"
+                                  " WHERE schemaname = current_schema() AND tablename = 'format'")
+                        ? SCALAR(store, "SELECT version FROM format")
+                        : 0;
+    if (found <= CURRENT_VERSION)
+        return MAX(found, 0);
+    problem_set(problem, 500, NULL,
+                "The database is in format %" PRId64 ", from a newer Postern; this one reads up to "
+                "format %d. Upgrade Postern. Nothing was changed.",
+                found, CURRENT_VERSION);
+    return -1;
 }
 
 bool postgres_migrate(struct postgres *postgres, struct problem *problem)
 {
     struct store *store = &postgres->store;
     turn_take(postgres, ask_nothing, NULL);
-    int64_t found = find_version(postgres);
-    if (found > CURRENT_VERSION)
-        return problem_set(problem, 500, NULL,
-                           "The database is in format %" PRId64 ", from a newer Postern; this one "
-                           "reads up to format %d. Upgrade Postern. Nothing was changed.",
-                           found, CURRENT_VERSION);
-    for (int64_t version = MAX(found, 0); version < CURRENT_VERSION; version++) {
+    /* Making a schema takes a privilege that using one does not. */
+    if (SCALAR(store, "SELECT count(*) WHERE current_schema() IS NULL")) {
+        g_autofree char *sql =
+            g_strdup_printf("CREATE SCHEMA \"%s\"", postgres->session.place->schema);
+        session_send_once(&postgres->session, sql, NULL, NULL);
+    }
+    int64_t version = postgres_find_version(postgres, problem);
+    if (version < 0)
+        return false;
+    for (; version < CURRENT_VERSION; version++) {
         for (const char *const *sql = formats[version]; *sql; sql++)
             session_send_once(&postgres->session, *sql, NULL, NULL);
         WRITE(store, "UPDATE format SET version = ?", INT(version + 1));

@@ -1,5 +1,6 @@
 /* Opening the database, and transactions. */
 #include "core/log.h"
+#include "store/audit.h"
 #include "store/cluster.h"
 #include "store/postgres/postgres.h"
 #include "store/sql/resources.h"
@@ -63,7 +64,9 @@ static void close_store(struct store *store)
 
 static struct store_usage usage(struct store *store)
 {
-    return (struct store_usage){.used_bytes = store->used_bytes};
+    static const char latest[] = "SELECT used_bytes FROM commits ORDER BY position DESC LIMIT 1";
+    return (struct store_usage){.used_bytes = store->role == STORE_WRITER ? store->used_bytes
+                                                                          : SCALAR(store, latest)};
 }
 
 static const struct driver driver = {
@@ -148,4 +151,26 @@ struct store *postgres_open(const struct store_place *place, enum store_role rol
     }
     close_store(&postgres->store);
     return NULL;
+}
+
+bool database_audit(const struct store_place *place, struct inventory *inventory,
+                    struct problem *problem)
+{
+    struct store *store = postgres_open(place, STORE_READER, problem);
+    struct postgres *postgres = postgres_of(store);
+    store->logged_ms = INT64_MAX;
+    /* Counting a large table is one long silence. */
+    postgres->session.patience_ms = -1;
+    store_begin(store);
+    int64_t version = postgres_find_version(postgres, problem);
+    if (version == 0)
+        problem_set(problem, 404, NULL, "The schema %s holds no gateway's data.", place->schema);
+    else if (version > 0)
+        store_audit(store, "The database", inventory, problem);
+    if (store->failed) {
+        *problem = (struct problem){0};
+        refuse(&postgres->session, problem);
+    }
+    close_store(store);
+    return !problem->status;
 }

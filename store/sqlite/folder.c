@@ -1,7 +1,5 @@
 #include "store/folder.h"
 
-#include "store/sql/events.h"
-#include "store/sql/queues.h"
 #include "store/sqlite/schema.h"
 
 #include <errno.h>
@@ -53,6 +51,17 @@ int folder_lock(const char *folder, struct problem *problem)
         fd = -1;
     }
     return fd;
+}
+
+bool folder_holds_the_data(const char *folder, struct problem *problem)
+{
+    g_autofree char *mark = g_build_filename(folder, NODE_FILE, NULL);
+    return !g_file_test(mark, G_FILE_TEST_EXISTS) ||
+           problem_set(problem, 409, NULL,
+                       "The folder %s is a node's, whose data is in PostgreSQL: serve and check "
+                       "with --database, and back up with PostgreSQL's tools. To use SQLite here "
+                       "instead, delete %s.",
+                       folder, mark);
 }
 
 /* Opens a data folder or a snapshot for reading, in one transaction that lasts until it closes. */
@@ -123,8 +132,8 @@ bool folder_backup(const char *folder, const char *file, const atomic_bool *canc
 
 bool folder_restore(const char *file, const char *folder, struct problem *problem)
 {
-    struct folder_summary summary;
-    if (!folder_check(file, &summary, problem))
+    struct inventory inventory;
+    if (!folder_check(file, &inventory, problem))
         return false;
     int lock = folder_lock(folder, problem);
     if (lock < 0)
@@ -140,30 +149,6 @@ bool folder_restore(const char *file, const char *folder, struct problem *proble
             : folder_backup(file, path, NULL, problem);
     close(lock);
     return restored;
-}
-
-struct audit {
-    struct store *store;
-    int64_t places;    /* that the deliveries should have */
-    int64_t misplaced; /* of those, the ones that are missing */
-    int64_t unfinished;
-};
-
-static void audit_delivery(void *context, const struct delivery *delivery,
-                           const struct remarks *remarks G_GNUC_UNUSED)
-{
-    struct audit *audit = context;
-    struct place places[PLACES_MAX];
-    size_t count = queues_have(audit->store, delivery) ? delivery_places(delivery, places) : 0;
-    audit->unfinished += !delivery_is_final(delivery);
-    audit->places += (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        audit->misplaced +=
-            !SCALAR(audit->store,
-                    "SELECT 1 FROM pending WHERE subscription = ? AND queue = ?"
-                    " AND position = ? AND event = ? AND version = ?",
-                    INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
-                    INT(delivery->event), INT(delivery->version));
 }
 
 static bool check_pages(struct store *store, const char *path, struct problem *problem)
@@ -186,39 +171,13 @@ static bool check_subscriptions(struct store *store, const char *path, struct pr
                        "%s is damaged: %" PRId64 " subscriptions cannot be read.", path, garbled);
 }
 
-static bool check_contents(struct store *store, const char *path, struct folder_summary *summary,
-                           struct problem *problem)
-{
-    struct audit audit = {.store = store};
-    ROWS events = QUERY(store, SELECT_EVENTS);
-    for (summary->events = 0; rows_next(events); summary->events++) {
-        g_autoptr(event_t) event = event_from_row(events);
-        store_visit_deliveries(store, event, 0, audit_delivery, &audit);
-    }
-    summary->unfinished = audit.unfinished;
-    summary->subscriptions =
-        SCALAR(store, "SELECT count(*) FROM resources WHERE kind = ?", INT(RESOURCE_SUBSCRIPTION));
-
-    int64_t stray = SCALAR(store, "SELECT count(*) FROM pending") - audit.places + audit.misplaced;
-    int64_t empty = SCALAR(store, "SELECT count(*) FROM events WHERE NOT erased"
-                                  " AND NOT EXISTS (SELECT 1 FROM payloads WHERE event = id)");
-    if (store->failed)
-        return problem_set(problem, 500, NULL, "%s is damaged: a table cannot be read.", path);
-    if (audit.misplaced || stray || empty)
-        return problem_set(problem, 500, NULL,
-                           "%s is damaged: %" PRId64 " payloads and %" PRId64 " queue rows are "
-                           "missing, and %" PRId64 " queue rows belong to no delivery.",
-                           path, empty, audit.misplaced, stray);
-    return true;
-}
-
-bool folder_check(const char *path, struct folder_summary *summary, struct problem *problem)
+bool folder_check(const char *path, struct inventory *inventory, struct problem *problem)
 {
     struct store *store = open_source(path, problem);
     if (!store)
         return false;
     bool sound = check_pages(store, path, problem) && check_subscriptions(store, path, problem) &&
-                 check_contents(store, path, summary, problem);
+                 store_audit(store, path, inventory, problem);
     database_close(store);
     return sound;
 }

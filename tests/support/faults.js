@@ -47,11 +47,11 @@ export function faultyFolder(t, { traced = false } = {}) {
 }
 
 /** Returns `{gateway, faults}`. `initially` is set before the gateway starts. */
-export async function startFaultyGateway(t, { flags, traced, initially = {} } = {}) {
+export async function startFaultyGateway(t, { traced, initially = {}, ...options } = {}) {
   const faults = faultyFolder(t, { traced });
   faults.set(initially);
   return {
     faults,
-    gateway: await startGateway(t, { flags, data: faults.folder, env: faults.env }),
+    gateway: await startGateway(t, { ...options, data: faults.folder, env: faults.env }),
   };
 }

@@ -16,6 +16,17 @@ export const BINARY = process.env.TEST_BINARY ?? join(ROOT, 'build/postern');
 export const SANITIZER = process.env.TEST_SANITIZER ?? '';
 /** If set, gateways keep their data in this PostgreSQL, unless a test is about SQLite's files. */
 export const DATABASE = process.env.TEST_DATABASE;
+let usualDatabase = DATABASE;
+
+/** For a file of tests whose subject is SQLite's files. */
+export function keepToSqlite() {
+  usualDatabase = undefined;
+}
+
+/** Each data folder has a schema of its own. */
+export const schemaOf = (folder) =>
+  `t${createHash('sha256').update(folder).digest('hex').slice(0, 20)}`;
+
 export const TOKEN = 'a-token-only-for-tests';
 
 /** The caller's variables without Postern's and PostgreSQL's, and then `env`. */
@@ -119,11 +130,10 @@ class Gateway {
     return this.#earlierOutput + (this.run ? this.run.stdout + this.run.stderr : '');
   }
 
-  /** The variables that choose its database. A data folder has a schema of its own. */
+  /** The variables that choose its database. */
   get databaseEnv() {
-    const { sqlite, database = sqlite ? undefined : DATABASE } = this.options;
-    const digest = createHash('sha256').update(this.data).digest('hex');
-    const { schema = `t${digest.slice(0, 20)}` } = this.options;
+    const { sqlite, database = sqlite ? undefined : usualDatabase } = this.options;
+    const { schema = schemaOf(this.data) } = this.options;
     return database ? { POSTERN_DATABASE: database, POSTERN_DATABASE_SCHEMA: schema } : {};
   }
 

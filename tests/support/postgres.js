@@ -12,6 +12,15 @@ import { until } from './wait.js';
 const run = promisify(execFile);
 const RELEASES = '/usr/lib/postgresql';
 
+export const postgresProgram = (name) =>
+  join(RELEASES, `${Math.max(...readdirSync(RELEASES).map(Number))}`, 'bin', name);
+
+/** Returns what the statements print. */
+export async function psql(url, sql) {
+  const how = { env: {}, maxBuffer: 2 ** 28 };
+  return (await run(postgresProgram('psql'), ['-XAtc', sql, url], how)).stdout;
+}
+
 async function unusedPort() {
   const server = net.createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -30,33 +39,29 @@ function ownerFor(folder) {
 
 /** Returns `url`, `env`, which points psql at it, and `query`, `execute`, `start` and `crash`. */
 export async function startPostgres(t, settings = {}) {
-  const programs = join(RELEASES, `${Math.max(...readdirSync(RELEASES).map(Number))}`, 'bin');
   const folder = scratchFolder(t);
   const options = { ...ownerFor(folder), cwd: folder, env: { PATH: process.env.PATH } };
   const port = await unusedPort();
   const env = { PGHOST: '127.0.0.1', PGPORT: `${port}`, PGUSER: 'tester', PGDATABASE: 'postgres' };
   const setup = ['-D', 'data', '-U', env.PGUSER, '-A', 'trust', '-E', 'UTF8', '--no-sync'];
-  await run(join(programs, 'initdb'), setup, options);
+  await run(postgresProgram('initdb'), setup, options);
 
   let server;
   let ended;
-  const psql = async (sql) => {
-    const how = { env: { ...options.env, ...env }, maxBuffer: 2 ** 28 };
-    return (await run(join(programs, 'psql'), ['-XAtc', sql], how)).stdout;
-  };
+  const url = `postgres://${env.PGUSER}@${env.PGHOST}:${port}/${env.PGDATABASE}`;
   const cluster = {
-    url: `postgres://${env.PGUSER}@${env.PGHOST}:${port}/${env.PGDATABASE}`,
+    url,
     env,
     folder: join(folder, 'data'),
-    execute: psql,
+    execute: (sql) => psql(url, sql),
     /** The rows of a SELECT, as objects. */
     async query(select) {
-      return JSON.parse(await psql(`SELECT coalesce(json_agg(t), '[]') FROM (${select}) t`));
+      return JSON.parse(await psql(url, `SELECT coalesce(json_agg(t), '[]') FROM (${select}) t`));
     },
     async start() {
       const args = ['-D', 'data', '-h', env.PGHOST, '-p', env.PGPORT, '-k', ''];
       args.push(...Object.entries(settings).map(([name, value]) => `--${name}=${value}`));
-      server = spawn(join(programs, 'postgres'), args, { ...options, stdio: 'ignore' });
+      server = spawn(postgresProgram('postgres'), args, { ...options, stdio: 'ignore' });
       ended = once(server, 'close');
       await until(() => {
         assert.equal(server.exitCode, null, 'PostgreSQL did not start');
