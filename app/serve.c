@@ -189,7 +189,6 @@ static void continue_stopping(struct timer *timer)
     } else if (!engine->transport && engine_is_idle(engine) &&
                (server_is_idle(service->server) || overdue_ms >= 0)) {
         loop_stop(service->loop);
-        return;
     }
     timer_after(service->loop, timer, STOP_POLL_MS);
 }
@@ -323,7 +322,11 @@ static bool run_once(const struct settings *settings, bool *rejoining, struct pr
             log_info("This node has joined again.");
         else
             print_welcome(&service);
-        loop_run(service.loop);
+        /* The rest of the turn that stops the loop may still start an operation. */
+        do
+            loop_run(service.loop);
+        while (!engine_is_idle(service.engine));
+        timer_stop(&service.stopping);
         presence_withdraw(presence);
         *rejoining = service.rejoining;
     }

@@ -1,6 +1,7 @@
 #include "delivery/cluster/reports.h"
 
 #include "delivery/cluster/wire.h"
+#include "delivery/monitor/monitor.h"
 
 /* clang-format off */
 #define STATUS_MEMBERS(X)                                                                          \
@@ -71,12 +72,14 @@ GString *reports_write(const struct cluster *cluster)
         struct lane_status status = own_status(lane);
         if (troubled || status.sending || status.pulled) {
             STATUS_MEMBERS(PUT)
+            wire_put_text(
+                out, sick_list_error(cluster->engine->monitor->sick_list, status.subscription));
         }
     }
     return out;
 }
 
-static void take_one(struct cluster *cluster, const struct lane_status *status)
+static void take_one(struct cluster *cluster, const struct lane_status *status, const char *error)
 {
     struct lane_status *sum = g_hash_table_lookup(cluster->reports, &status->subscription);
     if (sum) {
@@ -85,9 +88,11 @@ static void take_one(struct cluster *cluster, const struct lane_status *status)
         sum = g_memdup2(status, sizeof *status);
         g_hash_table_insert(cluster->reports, &sum->subscription, sum);
     }
-    struct lane *lane = status->pulled ? lane_find(cluster->engine, status->subscription) : NULL;
-    if (lane)
+    struct lane *lane = lane_find(cluster->engine, status->subscription);
+    if (lane && status->pulled)
         lane->pulled_elsewhere_ms = clock_steady_ms();
+    if (lane && (status->failing_since_ms || status->held_until_ms))
+        sick_list_add(cluster->engine->monitor->sick_list, lane->subscription, error);
 }
 
 void reports_take(struct cluster *cluster)
@@ -97,7 +102,7 @@ void reports_take(struct cluster *cluster)
         for (struct span in = g_array_index(cluster->peers, struct peer, i).node.report; in.size;) {
             struct lane_status status;
             STATUS_MEMBERS(TAKE)
-            take_one(cluster, &status);
+            take_one(cluster, &status, wire_take_text(&in));
         }
     }
 }
