@@ -11,6 +11,12 @@ import { Child, inRepository, makeFolder, removeFolder } from '../harness/proces
  * @property {string} [retention] Postern only
  * @property {string} [database] a PostgreSQL URL; Postern only
  * @property {1 | 2} [nodes] processes that take requests, on PostgreSQL (1)
+ * @property {Spread} [spread] in place of a fan-out
+ */
+
+/**
+ * Many subscribers, of which each event is for one. These are options of the load process too.
+ * @typedef {{ tenants: number, types: number, hosts: number, authority?: string }} Spread
  */
 
 /**
@@ -33,7 +39,11 @@ import { Child, inRepository, makeFolder, removeFolder } from '../harness/proces
 export const SECRET = `whsec_${randomBytes(32).toString('base64')}`;
 
 /** @param {Site} site */
-export const portsOf = ({ gatewayPort, subscriberPort }) => ({ gatewayPort, subscriberPort });
+export const portsOf = ({ gatewayPort, subscriberPort, spread }) => ({
+  gatewayPort,
+  subscriberPort,
+  ...spread,
+});
 
 /**
  * Starts the program that stands in front of a job queue.
@@ -43,6 +53,7 @@ export const portsOf = ({ gatewayPort, subscriberPort }) => ({ gatewayPort, subs
  */
 export function startQueueServer(kind, site, storePort) {
   const args = [kind, site.gatewayPort, site.subscriberPort, storePort, site.fanout, SECRET];
+  if (site.spread) args.push(JSON.stringify(site.spread));
   const program = inRepository('bench/gateways/queue-server.js');
   const server = new Child(process.execPath, [program, ...args.map(String)]);
   return server.waitUntil(() => isListening(site.gatewayPort));

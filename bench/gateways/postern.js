@@ -1,9 +1,10 @@
 // Postern with its default settings, and the calls that scenarios prepare it with.
 import { randomUUID } from 'node:crypto';
+import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIVE_TYPE } from '../harness/load.js';
-import { isListening, LOOPBACK } from '../harness/ports.js';
+import { isListening, LOOPBACK, originOf } from '../harness/ports.js';
 import { Child, inRepository, toFlags } from '../harness/processes.js';
 import { portsOf, SECRET } from './gateway.js';
 
@@ -12,6 +13,11 @@ import { portsOf, SECRET } from './gateway.js';
 const TOKEN = randomUUID();
 const BATCH_EVENTS = 5000;
 const MOST_REFUSALS = 60;
+const CALLS_AT_ONCE = 64;
+
+const agent = new Agent({ keepAlive: true, timeout: 5000 });
+
+/** @typedef {{ status: number, retryAfter?: string, body: Buffer, ms: number }} Answer */
 
 export class Postern {
   /** @type {Child[]} */
@@ -33,6 +39,7 @@ export class Postern {
       listen: this.address,
       data: this.dataFolder,
       allowNetwork: '127.0.0.0/8',
+      caFile: this.site.spread?.authority,
       retention: this.site.retention,
       database: this.site.database,
     });
@@ -44,41 +51,83 @@ export class Postern {
   }
 
   async #isReady() {
-    return (await isListening(this.site.gatewayPort)) && (await this.#send('/readyz')).ok;
+    if (!(await isListening(this.site.gatewayPort))) return false;
+    return (await this.#send('GET', '/readyz')).status === 200;
   }
 
-  /**
-   * @param {string} path
-   * @param {string} [body] makes it a POST
-   * @param {string} [type]
-   */
-  async #send(path, body, type = 'application/json') {
-    const response = await fetch(`http://${this.address}${path}`, {
-      method: body ? 'POST' : 'GET',
-      headers: { authorization: `Bearer ${TOKEN}`, 'content-type': type },
-      body,
-    }).catch((error) => {
-      throw this.children[0].failure(`did not answer ${path}: ${error.cause ?? error}`);
+  /** @type {(method: string, path: string, body?: string, type?: string) => Promise<Answer>} */
+  #send(method, path, body = '', type = 'application/json') {
+    const headers = {
+      authorization: `Bearer ${TOKEN}`,
+      'content-type': type,
+      'content-length': Buffer.byteLength(body),
+    };
+    const started = performance.now();
+    return new Promise((resolve, reject) => {
+      request(`http://${this.address}${path}`, { method, agent, headers }, (response) => {
+        /** @type {Buffer[]} */
+        const parts = [];
+        response.on('data', (part) => parts.push(part));
+        response.on('end', () =>
+          resolve({
+            ms: performance.now() - started,
+            status: response.statusCode ?? 0,
+            retryAfter: response.headers['retry-after'],
+            body: Buffer.concat(parts),
+          }),
+        );
+      })
+        .on('error', (error) =>
+          reject(this.children[0].failure(`did not answer ${path}: ${error}`)),
+        )
+        .end(body);
     });
-    const { ok, status, headers } = response;
-    return { ok, status, headers, text: await response.text() };
   }
 
   /**
-   * Calls the API, waiting out overload, and returns its JSON.
+   * Makes a request that must succeed, waiting out overload.
+   * @param {string} method
    * @param {string} path
    * @param {string} [body]
    * @param {string} [type]
    */
-  async #call(path, body, type) {
+  async ask(method, path, body, type) {
     for (let refusals = 0; ; refusals++) {
-      const { ok, status, headers, text } = await this.#send(path, body, type);
-      if (ok) return JSON.parse(text);
-      if (status !== 503 || refusals === MOST_REFUSALS) {
-        throw this.children[0].failure(`answered ${status} to ${path}: ${text}`);
+      const answer = await this.#send(method, path, body, type);
+      if (answer.status < 300) return answer;
+      if (answer.status !== 503 || refusals === MOST_REFUSALS) {
+        throw this.children[0].failure(
+          `answered ${answer.status} to ${method} ${path}: ${answer.body}`,
+        );
       }
-      await sleep(1000 * Number(headers.get('retry-after') ?? 1));
+      await sleep(1000 * Number(answer.retryAfter ?? 1));
     }
+  }
+
+  /** @type {(path: string, fields?: object) => Promise<any>} A POST if there are fields. */
+  async call(path, fields) {
+    const { body } = await this.ask(fields ? 'POST' : 'GET', path, JSON.stringify(fields));
+    return JSON.parse(`${body}`);
+  }
+
+  /**
+   * POSTs many times, several at once. Keeps only the ids.
+   * @param {string} path
+   * @param {number} count
+   * @param {(index: number) => object} fieldsOf
+   */
+  async createMany(path, count, fieldsOf) {
+    /** @type {string[]} */
+    const ids = [];
+    let next = 0;
+    const work = async () => {
+      while (next < count) {
+        const index = next++;
+        ids[index] = (await this.call(path, fieldsOf(index))).id;
+      }
+    };
+    await Promise.all(Array.from({ length: CALLS_AT_ONCE }, work));
+    return ids;
   }
 
   /**
@@ -91,7 +140,7 @@ export class Postern {
   async subscribe(type, port, path = '/', moreFields = {}) {
     const target = port && { url: `http://${LOOPBACK}:${port}${path}`, secret: SECRET };
     const fields = { types: [type], ...target, ...moreFields };
-    return (await this.#call('/v1/subscriptions', JSON.stringify(fields))).id;
+    return (await this.call('/v1/subscriptions', fields)).id;
   }
 
   /**
@@ -105,7 +154,7 @@ export class Postern {
       const lines = Array.from({ length: Math.min(BATCH_EVENTS, count - sent) }, (_, i) =>
         JSON.stringify({ type, payload: { number: sent + i }, ...moreFields?.() }),
       );
-      await this.#call('/v1/events/batch', `${lines.join('\n')}\n`, 'application/x-ndjson');
+      await this.ask('POST', '/v1/events/batch', `${lines.join('\n')}\n`, 'application/x-ndjson');
     }
   }
 
@@ -115,7 +164,7 @@ export class Postern {
    * @param {number} expected
    */
   async assertPending(subscription, expected) {
-    const { pending } = await this.#call(`/v1/subscriptions/${subscription}/stats`);
+    const { pending } = await this.call(`/v1/subscriptions/${subscription}/stats`);
     if (pending !== expected) throw new Error(`${pending} deliveries pending, not ${expected}`);
   }
 }
@@ -128,6 +177,20 @@ export const postern = {
     await gateway.launch();
     if (site.pull) {
       gateway.access.pullSubscription = await gateway.subscribe(LIVE_TYPE);
+      return gateway;
+    }
+    const { spread } = site;
+    if (spread) {
+      await gateway.createMany(
+        '/v1/subscriptions',
+        spread.tenants * spread.types,
+        (subscriber) => ({
+          tenant: `t${subscriber % spread.tenants}`,
+          types: [`${LIVE_TYPE}.${Math.floor(subscriber / spread.tenants)}`],
+          url: `${originOf(spread, site.subscriberPort, subscriber)}/${subscriber}`,
+          secret: SECRET,
+        }),
+      );
       return gateway;
     }
     for (let subscriber = 0; subscriber < site.fanout; subscriber++) {

@@ -21,6 +21,7 @@ import { usageOf } from './usage.js';
  * @property {number} [maxBacklog]
  * @property {true} [idempotencyKeys]
  * @property {string} [svixApplication]
+ * @property {number} [answerMs]
  * @property {number} [intervalSeconds]
  * @property {string} [query] parameters of each publish beside its type
  */

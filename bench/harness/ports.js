@@ -35,3 +35,14 @@ export async function isListening(port) {
   socket.destroy();
   return connected;
 }
+
+/**
+ * Where one of many subscribers listens.
+ * @param {import('../gateways/gateway.js').Spread} spread
+ * @param {number} port
+ * @param {number} subscriber
+ */
+export function originOf({ hosts, authority }, port, subscriber) {
+  const host = 1 + (subscriber % hosts);
+  return `${authority ? 'https' : 'http'}://127.0.${host >> 8}.${host & 255}:${port}`;
+}

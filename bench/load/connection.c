@@ -34,26 +34,41 @@ static void dispatch(struct connection *connection)
     connection->on_message(connection->owner, &message);
 }
 
-static void receive(struct connection *connection)
+static ssize_t read_more(struct connection *connection)
 {
     if (connection->input_size == connection->input_capacity)
         reserve_input(connection, connection->input_size + READ_BYTES);
 
-    ssize_t size = recv(connection->watch.fd, connection->input + connection->input_size,
-                        connection->input_capacity - connection->input_size, MSG_DONTWAIT);
-    if (size > 0) {
+    char *end = connection->input + connection->input_size;
+    size_t room = connection->input_capacity - connection->input_size;
+    return connection->session ? tls_receive(connection->session, end, room)
+                               : recv(connection->watch.fd, end, room, MSG_DONTWAIT);
+}
+
+static void receive(struct connection *connection)
+{
+    ssize_t size;
+
+    while ((size = read_more(connection)) > 0) {
         connection->input_size += (size_t)size;
-        dispatch(connection);
-    } else if (size == 0 || errno != EAGAIN) {
+        /* epoll says nothing of what OpenSSL has already read. */
+        if (!connection->session || !SSL_has_pending(connection->session))
+            break;
+    }
+    if (size == 0 || (size < 0 && errno != EAGAIN)) {
         connection_close(connection);
         connection->on_hangup(connection->owner);
+    } else if (connection->input_size) {
+        dispatch(connection);
     }
 }
 
 /* Returns how much was taken. A broken connection takes nothing, and the next read reports it. */
 static size_t transmit(const struct connection *connection, struct span bytes)
 {
-    ssize_t size = send(connection->watch.fd, bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t size = connection->session ? tls_send(connection->session, bytes.data, bytes.size)
+                                       : send(connection->watch.fd, bytes.data, bytes.size,
+                                              MSG_DONTWAIT | MSG_NOSIGNAL);
 
     return size < 0 ? 0 : (size_t)size;
 }
@@ -102,12 +117,17 @@ static void adopt(struct connection *connection, int fd)
     loop_watch(connection->loop, &connection->watch);
 }
 
-static struct sockaddr_in loopback(int port)
+struct in_addr loopback_host(int host)
+{
+    return (struct in_addr){htonl(INADDR_LOOPBACK + (unsigned)host)};
+}
+
+static struct sockaddr_in loopback(int host, int port)
 {
     return (struct sockaddr_in){
         .sin_family = AF_INET,
         .sin_port = htons((uint16_t)port),
-        .sin_addr = {htonl(INADDR_LOOPBACK)},
+        .sin_addr = loopback_host(host),
     };
 }
 
@@ -123,9 +143,9 @@ void connection_init(struct connection *connection, struct loop *loop,
     };
 }
 
-int connection_listen(int port)
+int connection_listen(int host, int port)
 {
-    struct sockaddr_in address = loopback(port);
+    struct sockaddr_in address = loopback(host, port);
     int fd = must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "open a socket");
 
     enable(fd, SOL_SOCKET, SO_REUSEADDR);
@@ -136,7 +156,7 @@ int connection_listen(int port)
 
 bool connection_accept(struct connection *connection, int listener_fd)
 {
-    int fd = accept(listener_fd, NULL, NULL);
+    int fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK);
 
     if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED))
         return false;
@@ -146,7 +166,7 @@ bool connection_accept(struct connection *connection, int listener_fd)
 
 void connection_dial(struct connection *connection, int port)
 {
-    struct sockaddr_in address = loopback(port);
+    struct sockaddr_in address = loopback(0, port);
     int fd = must(socket(AF_INET, SOCK_STREAM, 0), "open a socket");
 
     must(connect(fd, (struct sockaddr *)&address, sizeof address), "connect to the gateway");
@@ -169,6 +189,7 @@ void connection_close(struct connection *connection)
 {
     if (connection->open)
         close(connection->watch.fd);
+    g_clear_pointer(&connection->session, SSL_free);
     connection->open = false;
     connection->input_size = 0;
     drop_unsent(connection);

@@ -3,6 +3,7 @@
 
 #include "loop.h"
 #include "message.h"
+#include "tls.h"
 
 #include <glib.h>
 
@@ -17,6 +18,7 @@ struct connection {
 
     bool open;
     struct watch watch;
+    SSL *session; /* NULL unless the owner has set one, which is then freed on closing */
     char *input;
     size_t input_size;
     size_t input_capacity;
@@ -28,8 +30,11 @@ void connection_init(struct connection *connection, struct loop *loop,
                      void (*on_message)(void *owner, const struct message *message),
                      void (*on_hangup)(void *owner), void *owner);
 
+/* The address that is so many past 127.0.0.1. */
+struct in_addr loopback_host(int host);
+
 /* Returns a non-blocking listening socket. */
-int connection_listen(int port);
+int connection_listen(int host, int port);
 
 /* Returns false when nobody is waiting to be accepted. */
 bool connection_accept(struct connection *connection, int listener_fd);

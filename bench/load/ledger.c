@@ -89,6 +89,8 @@ void ledger_note_arrival(struct ledger *ledger, enum payload_verdict verdict, in
         return;
     }
 
+    if (ledger->options->tenants)
+        subscriber = subscriber == options_addressee(ledger->options, event) ? 0 : -1;
     bool expected = event < ledger->published && subscriber >= 0 && subscriber < fanout;
     if (verdict == PAYLOAD_CORRUPT || !expected)
         ledger->corrupt++;

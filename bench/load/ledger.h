@@ -17,6 +17,7 @@ struct ledger {
     int64_t refused; /* 503 with Retry-After */
     int64_t dropped; /* connection closed without an answer */
 
+    int64_t connections; /* made to the subscriber */
     int64_t delivered;
     int64_t duplicates;
     int64_t corrupt;

@@ -9,7 +9,8 @@
 #include "subscriber.h"
 
 /* Returns when all is delivered, or when nothing has happened for too long. */
-static void drive(const struct run *run, struct producers *producers, struct consumers *consumers)
+static void drive(const struct run *run, struct producers *producers, struct consumers *consumers,
+                  const struct subscriber *subscriber)
 {
     int64_t patience_us = (int64_t)(run->options->patience_seconds * G_USEC_PER_SEC);
 
@@ -19,7 +20,7 @@ static void drive(const struct run *run, struct producers *producers, struct con
         int64_t give_up_us = run->ledger->progressed_us + patience_us;
 
         if (producers_are_done(producers) && ledger_is_settled(run->ledger) &&
-            consumers_wind_down(consumers))
+            subscriber_has_answered(subscriber) && consumers_wind_down(consumers))
             return;
         if (g_get_monotonic_time() >= give_up_us)
             return;
@@ -35,7 +36,7 @@ int main(int argc, char **argv)
     struct producers *producers = producers_new(&run);
     struct consumers *consumers = consumers_new(&run);
 
-    drive(&run, producers, consumers);
+    drive(&run, producers, consumers, subscriber);
     result_print(run.ledger);
     bool sound = result_is_sound(run.ledger);
 

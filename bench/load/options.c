@@ -9,6 +9,8 @@ static struct options parsed = {
     .connections = 128,
     .consumers = 4,
     .fanout = 1,
+    .types = 1,
+    .hosts = 1,
     .seconds = 5,
     .patience_seconds = 30,
 };
@@ -37,6 +39,16 @@ static const GOptionEntry ENTRIES[] = {
     {"connections", 0, 0, G_OPTION_ARG_INT, &parsed.connections, "Producer connections (128)", "N"},
     {"fanout", 0, 0, G_OPTION_ARG_INT, &parsed.fanout, "Deliveries owed per event, 0 or more (1)",
      "N"},
+    {"tenants", 0, 0, G_OPTION_ARG_INT, &parsed.tenants,
+     "Send each event to one subscriber S, as tenant t(S mod N) and type TYPE.(S div N)", "N"},
+    {"types", 0, 0, G_OPTION_ARG_INT, &parsed.types, "Subscribers in each of those tenants (1)",
+     "N"},
+    {"hosts", 0, 0, G_OPTION_ARG_INT, &parsed.hosts,
+     "Take deliveries on N addresses, from 127.0.0.1 up (1)", "N"},
+    {"authority", 0, 0, G_OPTION_ARG_FILENAME, &parsed.authority,
+     "Take them over TLS, with certificates issued by this certificate and key", "FILE"},
+    {"answer-ms", 0, 0, G_OPTION_ARG_INT, &parsed.answer_ms, "Answer each delivery after this long",
+     "MS"},
     {"rate", 0, 0, G_OPTION_ARG_INT, &parsed.rate,
      "Publish N events a second and measure latency (default: closed loop)", "N"},
     {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &parsed.seconds, "How long to publish (5)", "S"},
@@ -78,6 +90,10 @@ static void validate(const struct options *options)
     require_range("connections", options->connections, 1, UINT16_MAX);
     require_range("consumers", options->consumers, 1, UINT16_MAX);
     require_range("fanout", options->fanout, 0, UINT16_MAX);
+    require_range("tenants", options->tenants, 0, 1 << 20);
+    require_range("types", options->types, 1, 1 << 10);
+    require_range("hosts", options->hosts, 1, UINT16_MAX);
+    require_range("answer-ms", options->answer_ms, 0, UINT16_MAX);
     require_range("rate", options->rate, 0, INT32_MAX);
     require_range("events", options->events, 0, INT32_MAX);
     require_range("max-backlog", options->max_backlog, 0, INT32_MAX);
@@ -110,4 +126,13 @@ void options_clear(struct options *options)
     g_free(options->payload_file);
     g_free(options->pull_subscription);
     g_free(options->svix_application);
+    g_free(options->authority);
+}
+
+int options_addressee(const struct options *options, int64_t event)
+{
+    uint64_t mixed = (uint64_t)event * 0x9E3779B97F4A7C15U;
+
+    mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15U;
+    return (int)((mixed >> 32) % (uint64_t)(options->tenants * options->types));
 }

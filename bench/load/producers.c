@@ -64,13 +64,27 @@ void producers_free(struct producers *producers)
     g_free(producers);
 }
 
+static void begin_for_addressee(struct client *client, int64_t event)
+{
+    const struct options *options = client->run->options;
+    int addressee = options_addressee(options, event);
+    char target[256];
+
+    g_snprintf(target, sizeof target, "/v1/events?type=%s.%d&tenant=t%d", options->type,
+               addressee / options->tenants, addressee % options->tenants);
+    client_begin(client, target);
+}
+
 static void write_event(struct producer *producer)
 {
     const struct run *run = producer->pool->run;
     struct client *client = &producer->client;
     int64_t event = run->ledger->published++;
 
-    client_begin(client, producer->pool->target);
+    if (run->options->tenants)
+        begin_for_addressee(client, event);
+    else
+        client_begin(client, producer->pool->target);
     if (run->options->idempotency_keys) {
         char *key = g_uuid_string_random();
         client_add_header(client, "Idempotency-Key", key);

@@ -18,6 +18,7 @@ static void print_counts(const struct ledger *ledger)
         {"answered_200", ledger->answered_200},
         {"refused", ledger->refused},
         {"dropped", ledger->dropped},
+        {"connections", ledger->connections},
         {"delivered", ledger->delivered},
         {"lost", ledger_owed(ledger)},
         {"duplicates", ledger->duplicates},

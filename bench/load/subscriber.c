@@ -5,17 +5,27 @@
 
 #include <unistd.h>
 
+struct host {
+    struct subscriber *subscriber;
+    struct watch listener;
+    X509 *certificate; /* NULL without TLS */
+};
+
 struct subscriber {
     const struct run *run;
-    struct watch listener;
+    struct host *hosts;
+    struct tls *tls;           /* or NULL */
     struct verifier *verifier; /* NULL when deliveries are not signed */
     GHashTable *callers;
+    GQueue unanswered; /* callers, the longest waiting first */
 };
 
 /* One connection from the gateway. */
 struct caller {
     struct subscriber *subscriber;
     struct connection connection;
+    int64_t due_us; /* of its answer; 0 if it is owed none */
+    GList link;
 };
 
 /* `bytes` must be a payload and then exactly `ending`. */
@@ -54,12 +64,38 @@ static void check_delivery(const struct subscriber *subscriber, const struct mes
         run->ledger->bad_signatures++;
 }
 
+static void answer(struct caller *caller)
+{
+    connection_send(&caller->connection, span_of("HTTP/1.1 204 No Content\r\n\r\n"));
+}
+
+static void answer_those_due(void *owner)
+{
+    struct subscriber *subscriber = owner;
+
+    for (struct caller *caller; (caller = g_queue_peek_head(&subscriber->unanswered)) &&
+                                caller->due_us <= g_get_monotonic_time();) {
+        g_queue_pop_head_link(&subscriber->unanswered);
+        caller->due_us = 0;
+        answer(caller);
+        ledger_note_progress(subscriber->run->ledger);
+    }
+}
+
 static void on_request(void *owner, const struct message *request)
 {
     struct caller *caller = owner;
+    struct subscriber *subscriber = caller->subscriber;
+    int64_t delay_ms = subscriber->run->options->answer_ms;
 
-    check_delivery(caller->subscriber, request);
-    connection_send(&caller->connection, span_of("HTTP/1.1 204 No Content\r\n\r\n"));
+    check_delivery(subscriber, request);
+    if (!delay_ms) {
+        answer(caller);
+        return;
+    }
+    caller->due_us = g_get_monotonic_time() + delay_ms * 1000;
+    g_queue_push_tail_link(&subscriber->unanswered, &caller->link);
+    loop_call_at(subscriber->run->loop, caller->due_us, answer_those_due, subscriber);
 }
 
 static void on_hangup(void *owner)
@@ -73,46 +109,74 @@ static void caller_free(void *owner)
 {
     struct caller *caller = owner;
 
+    if (caller->due_us)
+        g_queue_unlink(&caller->subscriber->unanswered, &caller->link);
     connection_release(&caller->connection);
     g_free(caller);
 }
 
 static void accept_callers(void *owner, uint32_t epoll_events G_GNUC_UNUSED)
 {
-    struct subscriber *subscriber = owner;
+    const struct host *host = owner;
+    struct subscriber *subscriber = host->subscriber;
 
     for (;;) {
         struct caller *caller = g_new(struct caller, 1);
+        struct connection *connection = &caller->connection;
 
-        caller->subscriber = subscriber;
-        connection_init(&caller->connection, subscriber->run->loop, on_request, on_hangup, caller);
-        if (!connection_accept(&caller->connection, subscriber->listener.fd)) {
+        *caller = (struct caller){.subscriber = subscriber, .link.data = caller};
+        connection_init(connection, subscriber->run->loop, on_request, on_hangup, caller);
+        if (!connection_accept(connection, host->listener.fd)) {
             caller_free(caller);
             return;
         }
+        if (host->certificate)
+            connection->session =
+                tls_accept(subscriber->tls, host->certificate, connection->watch.fd);
+        subscriber->run->ledger->connections++;
         g_hash_table_add(subscriber->callers, caller);
     }
 }
 
 struct subscriber *subscriber_new(const struct run *run)
 {
+    const struct options *options = run->options;
     struct subscriber *subscriber = g_new(struct subscriber, 1);
 
     *subscriber = (struct subscriber){
         .run = run,
-        .listener = {connection_listen(run->options->subscriber_port), accept_callers, subscriber},
-        .verifier = run->options->secret ? verifier_new(run->options->secret) : NULL,
+        .hosts = g_new0(struct host, options->hosts),
+        .tls = options->authority ? tls_new(options->authority) : NULL,
+        .verifier = options->secret ? verifier_new(options->secret) : NULL,
         .callers = g_hash_table_new_full(NULL, NULL, caller_free, NULL),
     };
-    loop_watch(run->loop, &subscriber->listener);
+    for (int i = 0; i < options->hosts; i++) {
+        struct host *host = &subscriber->hosts[i];
+
+        *host = (struct host){
+            subscriber,
+            {connection_listen(i, options->subscriber_port), accept_callers, host},
+            subscriber->tls ? tls_issue(subscriber->tls, loopback_host(i)) : NULL,
+        };
+        loop_watch(run->loop, &host->listener);
+    }
     return subscriber;
+}
+
+bool subscriber_has_answered(const struct subscriber *subscriber)
+{
+    return subscriber->unanswered.length == 0;
 }
 
 void subscriber_free(struct subscriber *subscriber)
 {
-    close(subscriber->listener.fd);
+    for (int i = 0; i < subscriber->run->options->hosts; i++) {
+        close(subscriber->hosts[i].listener.fd);
+        X509_free(subscriber->hosts[i].certificate);
+    }
     g_hash_table_destroy(subscriber->callers);
-    if (subscriber->verifier)
-        verifier_free(subscriber->verifier);
+    g_clear_pointer(&subscriber->verifier, verifier_free);
+    g_clear_pointer(&subscriber->tls, tls_free);
+    g_free(subscriber->hosts);
     g_free(subscriber);
 }

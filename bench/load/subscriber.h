@@ -7,3 +7,6 @@ struct subscriber;
 
 struct subscriber *subscriber_new(const struct run *run);
 void subscriber_free(struct subscriber *subscriber);
+
+/* False while a delivery waits out --answer-ms. */
+bool subscriber_has_answered(const struct subscriber *subscriber);

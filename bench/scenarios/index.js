@@ -1,6 +1,7 @@
 import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
 import { cluster, clusterSoak } from './cluster.js';
+import { hosts, tenants } from './crowds.js';
 import { feed } from './feed.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { dashboard, pages } from './pages.js';
@@ -25,6 +26,8 @@ export const scenarios = {
   latency,
   github,
   fanout,
+  hosts,
+  tenants,
   idempotency,
   svix,
   sizes,

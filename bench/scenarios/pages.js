@@ -1,6 +1,6 @@
 // The lists and statistics behind the dashboard: on a long history, and beside delivery.
 import { once } from 'node:events';
-import { Agent, createServer, get } from 'node:http';
+import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withGateway } from '../gateways/gateway.js';
 import { postern } from '../gateways/postern.js';
@@ -20,33 +20,6 @@ const OVER_A_PAGE = 60;
 const SAMPLES_A_ROUND = 30;
 const REST_MS = 2000;
 const POLL_MS = 2000;
-
-const agent = new Agent({ keepAlive: true });
-
-/**
- * @param {Postern} gateway
- * @param {string} path
- * @returns {Promise<{ ms: number, body: Buffer }>}
- */
-function ask(gateway, path) {
-  const headers = { authorization: `Bearer ${gateway.access.token}` };
-  const started = performance.now();
-  return new Promise((resolve, reject) => {
-    get(`http://${gateway.address}${path}`, { agent, headers }, (response) => {
-      /** @type {Buffer[]} */
-      const parts = [];
-      response.on('data', (part) => parts.push(part));
-      response.on('end', () => {
-        const answer = { ms: performance.now() - started, body: Buffer.concat(parts) };
-        if (response.statusCode === 200) resolve(answer);
-        else reject(new Error(`${path} answered ${answer.body}`));
-      });
-    }).on('error', reject);
-  });
-}
-
-/** @type {(gateway: Postern, path: string) => Promise<any>} */
-const read = async (gateway, path) => JSON.parse(`${(await ask(gateway, path)).body}`);
 
 /** Answers each request with the status that is its path. */
 async function startSubscriber() {
@@ -90,7 +63,7 @@ async function fillHistory(gateway, bulk, count, port) {
       ? { tenant: 'rare', type: 'bench.rare' }
       : { tenant: `t${number % TENANTS}`, key: `k${number}` },
   );
-  while (bulk === 'finished' && (await read(gateway, '/v1/stats')).pending > 2 * OVER_A_PAGE) {
+  while (bulk === 'finished' && (await gateway.call('/v1/stats')).pending > 2 * OVER_A_PAGE) {
     await sleep(200);
   }
   return subscriptions[0];
@@ -143,7 +116,7 @@ async function timePath(histories, path, samples) {
   const items = [];
   for (let sample = 0; sample < samples; sample++) {
     for (const [i, { gateway, subscription }] of histories.entries()) {
-      const { ms, body } = await ask(gateway, path.replace('{id}', subscription));
+      const { ms, body } = await gateway.ask('GET', path.replace('{id}', subscription));
       times[i].push(ms);
       if (sample === 0 && path !== '/metrics') items.push(JSON.parse(`${body}`).data?.length);
     }
@@ -196,7 +169,7 @@ export const dashboard = {
     const { alone, watched } = await compare(settings, RATE_COLUMNS, {
       alone: underLoad(postern),
       watched: contender(postern, {}, async (gateway, seconds) => {
-        const poll = () => Promise.all(OVERVIEW.map((path) => ask(gateway, path)));
+        const poll = () => Promise.all(OVERVIEW.map((path) => gateway.ask('GET', path)));
         const polls = [poll()];
         const timer = setInterval(() => polls.push(poll()), POLL_MS);
         const figures = await measure(gateway, { seconds });
