@@ -100,6 +100,13 @@ static void run_until_stopped(struct run *run)
     timer_stop(&run->stopping);
 }
 
+/* As given, but with the port that was taken, which differs if that was 0. */
+static char *bound_address(const struct service *service)
+{
+    int host_size = (int)(strrchr(service->listen, ':') - service->listen);
+    return g_strdup_printf("%.*s%s", host_size, service->listen, strrchr(service->url, ':'));
+}
+
 /* `rejoin_at` is NULL the first time. It is left with the address to listen at again, or NULL. */
 static bool run_once(const struct settings *settings, char **rejoin_at, struct problem *problem)
 {
@@ -118,7 +125,7 @@ static bool run_once(const struct settings *settings, char **rejoin_at, struct p
         run_until_stopped(&run);
         presence_withdraw(presence);
         g_free(*rejoin_at);
-        *rejoin_at = run.rejoining ? g_strdup(strrchr(run.service.url, '/') + 1) : NULL;
+        *rejoin_at = run.rejoining ? bound_address(&run.service) : NULL;
     }
     service_clear(&run.service);
     loop_free(run.service.loop);
