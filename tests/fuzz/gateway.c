@@ -36,14 +36,16 @@ static char *exchange(const char *head, struct span body, int patience_ms)
     g_string_append_len(request, body.data, (gssize)body.size);
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
-    g_assert_no_errno(connect(fd, (struct sockaddr *)&address, sizeof address));
-    g_assert_no_errno(write(fd, request->str, request->len));
+    /* libFuzzer's alarm interrupts system calls. */
+    g_assert_no_errno(TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address)));
+    g_assert_no_errno(TEMP_FAILURE_RETRY(write(fd, request->str, request->len)));
 
     GString *answer = g_string_new(NULL);
     char piece[16 * KIB];
     ssize_t size = 1;
+    struct pollfd answered = {.fd = fd, .events = POLLIN};
     while (size > 0 && answer->len < ANSWER_MAX &&
-           poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, patience_ms) > 0) {
+           TEMP_FAILURE_RETRY(poll(&answered, 1, patience_ms)) > 0) {
         size = read(fd, piece, sizeof piece);
         g_string_append_len(answer, piece, MAX(size, 0));
     }
