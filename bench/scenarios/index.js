@@ -1,5 +1,6 @@
 import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
+import { chaos } from './chaos.js';
 import { cluster, clusterSoak } from './cluster.js';
 import { hosts, tenants } from './crowds.js';
 import { feed } from './feed.js';
@@ -44,6 +45,7 @@ export const scenarios = {
   pages,
   dashboard,
   soak,
+  chaos,
   cluster,
   'cluster-soak': clusterSoak,
 };
