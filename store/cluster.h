@@ -38,6 +38,15 @@ GString *store_outgoing_news(struct store *store);
 /* What other nodes have left, in order. It grows until the caller empties it. */
 GString *store_incoming_news(struct store *store);
 
+/*
+ * Between the writer's transactions, begins one that only reads and takes no turn, and so may see
+ * what there has been no news of yet. Returns false, and needs no ending, if the last one failed.
+ */
+bool store_begin_peeking(struct store *store);
+
+/* Whether all that it read is sound. */
+bool store_end_peeking(struct store *store);
+
 /* Of the last commit that this writer made, or found on beginning. */
 int64_t store_position(const struct store *store);
 

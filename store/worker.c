@@ -30,20 +30,25 @@ struct worker {
 };
 
 /* Waits until there is work. Returns false when it is time to stop. */
-static bool take_jobs(struct worker *worker)
+static bool await_jobs(struct worker *worker)
 {
     bool has_work = worker->foreground.head || worker->background.head;
-    GQueue arrived = G_QUEUE_INIT;
     pthread_mutex_lock(&worker->lock);
     while (!has_work && !worker->incoming.head && !worker->stopping)
         pthread_cond_wait(&worker->wake, &worker->lock);
-    queue_splice(&arrived, &worker->incoming);
     bool stopping = worker->stopping;
     pthread_mutex_unlock(&worker->lock);
+    return !stopping;
+}
 
+static void take_jobs(struct worker *worker)
+{
+    GQueue arrived = G_QUEUE_INIT;
+    pthread_mutex_lock(&worker->lock);
+    queue_splice(&arrived, &worker->incoming);
+    pthread_mutex_unlock(&worker->lock);
     for (struct job *job; (job = queue_pop(&arrived));)
         queue_push(job->background ? &worker->background : &worker->foreground, &job->link, job);
-    return !stopping;
 }
 
 static void run_jobs(struct worker *worker, GQueue *jobs, int64_t budget_us, GQueue *batch)
@@ -62,6 +67,8 @@ static void run_batch(struct worker *worker)
     GQueue batch = G_QUEUE_INIT;
     store_begin(worker->store);
     struct job *first = worker->prelude ? worker->prelude(worker->context, worker->store) : NULL;
+    /* Only now, since a turn among other nodes may be long in coming. */
+    take_jobs(worker);
     /* Pruning goes first, so that new events reuse its pages and each is written only once. */
     run_jobs(worker, &worker->background, BACKGROUND_BUDGET_US, &batch);
     for (GList *link = worker->foreground.head; link && worker->prelude; link = link->next) {
@@ -80,6 +87,7 @@ static void run_batch(struct worker *worker)
             job->after(job, worker->store);
     }
     if (first) {
+        first->after(first, worker->store);
         first->committed = first->unasked = true;
         first->link.data = first;
         g_queue_push_head_link(&batch, &first->link);
@@ -90,7 +98,7 @@ static void run_batch(struct worker *worker)
 static void work(void *argument)
 {
     struct worker *worker = argument;
-    while (take_jobs(worker)) {
+    while (await_jobs(worker)) {
         run_batch(worker);
         if (worker->role == STORE_WRITER)
             store_tend(worker->store);

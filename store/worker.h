@@ -31,7 +31,7 @@ struct worker;
 
 /*
  * Called as each batch begins. It may return a job that has run already, which is then the first to
- * be done, and counts as committed whatever becomes of the batch.
+ * be done, and counts as committed whatever becomes of the batch. Its `after` comes last.
  */
 typedef struct job *worker_prelude(void *context, struct store *store);
 

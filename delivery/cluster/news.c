@@ -101,10 +101,6 @@ static bool wants_cargo(const struct change *change, uint64_t shards)
 static void load_cargo(struct journal *journal, uint64_t shards)
 {
     struct change *changes = (struct change *)journal->changes->data;
-    for (guint i = 0; i < journal->changes->len; i++)
-        if (wants_cargo(&changes[i], shards))
-            store_foresee_event(journal->store, changes[i].delivery.event);
-
     struct event *last = NULL;
     for (guint i = 0; i < journal->changes->len && journal->loaded_bytes < LOADED_BYTES_MAX; i++) {
         const struct delivery *delivery = &changes[i].delivery;
@@ -114,6 +110,39 @@ static void load_cargo(struct journal *journal, uint64_t shards)
         last = changes[i].event = same ? event_ref(last) : cargo_load(journal->store, delivery);
         journal->loaded_bytes += last && !same ? sizeof *last + event_bytes(last) : 0;
     }
+}
+
+static bool is_whole(const struct change *change)
+{
+    const struct event *event = change->event;
+    return event && !event->erased &&
+           (!change->delivery.previous || (event->previous && !event->previous->erased));
+}
+
+/*
+ * Fetches what this node's lanes are to send, once the turn is over and nobody waits for it.
+ * A lane reads for itself whatever this leaves out.
+ */
+static void fetch_cargo(struct job *job, struct store *store)
+{
+    struct operation *operation = OWNER(job, struct operation, job);
+    struct journal *journal = &operation->journal;
+    struct change *changes = (struct change *)journal->changes->data;
+    uint64_t shards = operation->engine->cluster->running;
+    guint first = 0, count = journal->changes->len;
+    while (first < count && !wants_cargo(&changes[first], shards))
+        first++;
+    if (first == count || !store_begin_peeking(store))
+        return;
+
+    for (guint i = first; i < count; i++)
+        if (wants_cargo(&changes[i], shards))
+            store_foresee_event(store, changes[i].delivery.event);
+    load_cargo(journal, shards);
+    bool sound = store_end_peeking(store);
+    for (guint i = first; i < count; i++)
+        if (wants_cargo(&changes[i], shards) && !(sound && is_whole(&changes[i])))
+            g_clear_pointer(&changes[i].event, event_unref);
 }
 
 static void hearing_done(struct operation *operation, bool committed G_GNUC_UNUSED)
@@ -144,7 +173,7 @@ struct job *news_hear(void *context, struct store *store)
         hearing->configures |= is_configuration(change.kind);
         journal_note(journal, change);
     }
-    load_cargo(journal, engine->cluster->running);
+
     /* What could not be read would pass for deleted. The news stays, for the next batch. */
     if (store_has_failed(store)) {
         journal_clear(journal);
@@ -153,5 +182,6 @@ struct job *news_hear(void *context, struct store *store)
     }
     g_string_truncate(news, 0);
     journal_register(journal);
+    hearing->operation.job.after = fetch_cargo;
     return &hearing->operation.job;
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { CHUNK_FIRST = 32, CHUNK_MAX = 1024 };
+enum { READER_CHUNK_FIRST = 32, WRITER_CHUNK_FIRST = 256, CHUNK_MAX = 1024 };
 
 /* The look-ups of one statement. */
 struct shelf {
@@ -105,7 +105,9 @@ static void answer_from(struct postgres *postgres, struct shelf *shelf, const st
 {
     struct entry *asked[CHUNK_MAX];
     struct columns columns = {0};
-    shelf->chunk = CLAMP(8 * shelf->chunk, CHUNK_FIRST, CHUNK_MAX);
+    /* The writer uses most of what it foresees, and other nodes wait for its round trips. */
+    size_t least = postgres->store.role == STORE_WRITER ? WRITER_CHUNK_FIRST : READER_CHUNK_FIRST;
+    shelf->chunk = CLAMP(8 * shelf->chunk, least, CHUNK_MAX);
     for (struct entry *entry = first->link.data; entry && columns.rows < shelf->chunk;) {
         asked[columns.rows] = entry;
         entry_read(entry, parameters);

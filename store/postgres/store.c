@@ -13,6 +13,11 @@
 
 enum { WRITER_PATIENCE_MS = 15 * 1000, READER_PATIENCE_MS = 30 * 1000, RECONNECT_MS = 200 };
 
+static void begin_reading(struct postgres *postgres)
+{
+    postgres_send(postgres, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", VALUES(), NULL);
+}
+
 static void begin(struct store *store)
 {
     struct postgres *postgres = postgres_of(store);
@@ -26,14 +31,14 @@ static void begin(struct store *store)
     } else if (store->role == STORE_WRITER) {
         turn_begin(postgres);
     } else {
-        postgres_send(postgres, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", VALUES(), NULL);
+        begin_reading(postgres);
     }
 }
 
-static bool commit(struct store *store)
+static bool end(struct store *store, bool in_turn)
 {
     struct postgres *postgres = postgres_of(store);
-    if (store->role == STORE_READER)
+    if (!in_turn)
         EXECUTE(store, "COMMIT");
     else if (!store->failed)
         turn_commit(postgres);
@@ -42,6 +47,23 @@ static bool commit(struct store *store)
     writes_drop(postgres);
     recall_forget_all(postgres->recall, true);
     return !store->failed;
+}
+
+static bool commit(struct store *store)
+{
+    return end(store, store->role == STORE_WRITER);
+}
+
+bool store_begin_peeking(struct store *store)
+{
+    if (!store->failed)
+        begin_reading(postgres_of(store));
+    return !store->failed;
+}
+
+bool store_end_peeking(struct store *store)
+{
+    return end(store, false);
 }
 
 static void close_store(struct store *store)

@@ -112,20 +112,20 @@ void store_visit_deliveries(struct store *store, const struct event *event, int6
     }
 }
 
+enum clash { CLASH_IMPOSSIBLE, CLASH_REFUSES, CLASH_REPLACES };
+
 static bool insert_delivery(struct store *store, const struct delivery *after,
-                            const struct remarks *remarks, bool replace)
+                            const struct remarks *remarks, enum clash clash)
 {
     static const struct attempt none;
     const struct attempt *sole = remarks->sole_attempt ? remarks->sole_attempt : &none;
-#define INSERT_DELIVERY                                                                            \
-    "INTO deliveries VALUES (?, ?" STATE_COLUMNS(                                                  \
-        AS_PARAMETER) ", ?, ?, ?, ?, ?, ?, ?, ?)"                                                  \
-                      " ON CONFLICT (event, subscription)"
-    /* clang-format off */
+/* clang-format off */
+#define INSERT "INSERT INTO deliveries VALUES (?, ?" STATE_COLUMNS(AS_PARAMETER) ", ?, ?, ?, ?, ?, ?, ?, ?)"
     return GATHER(
         store,
-        !replace ? "INSERT " INSERT_DELIVERY " DO NOTHING"
-                 : "INSERT " INSERT_DELIVERY " DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
+        clash == CLASH_IMPOSSIBLE ? INSERT :
+        clash == CLASH_REFUSES ? INSERT " ON CONFLICT (event, subscription) DO NOTHING" :
+        INSERT " ON CONFLICT (event, subscription) DO UPDATE SET " STATE_COLUMNS(AS_UPDATE)
                    " result_cut = CASE WHEN excluded.result IS NULL THEN deliveries.result_cut"
                    " ELSE excluded.result_cut END,"
                    " error = coalesce(excluded.error, deliveries.error),"
@@ -152,14 +152,16 @@ static bool is_current(struct store *store, const struct delivery *delivery)
 bool store_put_delivery(struct store *store, const struct delivery *before,
                         const struct delivery *after, const struct remarks *remarks)
 {
-    if (before && sql_is_remote(store) && !is_current(store, before))
+    bool read_first = before && sql_is_remote(store);
+    if (read_first && !is_current(store, before))
         return false;
     FORGET(store, select_delivery, INT(after->event), INT(after->subscription));
 
     /* Either way, what shows `before` to be current is a write that had to be made anyway. */
     bool queued = before && queues_have(store, before);
+    enum clash clash = queued ? CLASH_REPLACES : read_first ? CLASH_IMPOSSIBLE : CLASH_REFUSES;
     if ((queued && !queues_remove(store, before)) ||
-        (after->version > 0 && !insert_delivery(store, after, remarks, queued)))
+        (after->version > 0 && !insert_delivery(store, after, remarks, clash)))
         return false;
     queues_add(store, after);
     tallies_move(tally_log_changes(store), after->subscription,
