@@ -183,6 +183,8 @@ describe('check', { concurrency: true }, () => {
 
   const breakages = {
     'DELETE FROM payloads WHERE event = (SELECT min(id) FROM events)': /1 payloads/,
+    'UPDATE payloads SET body = zeroblob(length(body)) WHERE event = (SELECT min(id) FROM events)':
+      /1 payloads have changed, the latest that of evt_/,
     'DELETE FROM pending WHERE event = (SELECT min(id) FROM events)': /1 queue rows are missing/,
     'DELETE FROM events WHERE id = (SELECT min(id) FROM events)': /1 queue rows belong to no/,
     'UPDATE resources SET document = substr(document, 9) WHERE kind = 1': /2 subscriptions/,

@@ -42,7 +42,7 @@ static const char *const format_1[] = {
     "CREATE INDEX ON events (key, id) WHERE key IS NOT NULL",
     "CREATE INDEX ON events (idempotency_key, tenant, id) WHERE idempotency_key IS NOT NULL",
     "CREATE INDEX ON events (id) WHERE routes IS NULL",
-    "CREATE TABLE payloads (event int8 PRIMARY KEY, body bytea)" PRUNED,
+    "CREATE TABLE payloads (event int8 PRIMARY KEY, checksum int4, body bytea)" PRUNED,
     /* Compressing would take longer than all else, while every other writer waits. */
     "ALTER TABLE payloads ALTER body SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160)",
 

@@ -29,6 +29,27 @@ static void audit_delivery(void *context, const struct delivery *delivery,
                     INT(delivery->event), INT(delivery->version));
 }
 
+static bool audit_payloads(struct store *store, const char *name, struct problem *problem)
+{
+    int64_t altered = 0, latest = 0;
+    ROWS rows =
+        STREAM(store, "SELECT event, checksum, " SHORT_BODY " FROM payloads ORDER BY event");
+    while (rows_next(rows)) {
+        int64_t event = column_integer(rows, 0);
+        ROWS whole = column_span(rows, 2).size ? NULL : events_query_payload(store, event);
+        struct span payload = rows_next(whole) ? column_span(whole, 0) : column_span(rows, 2);
+        if (payload_checksum(payload) != column_integer(rows, 1)) {
+            altered++;
+            latest = event;
+        }
+    }
+    char id[ID_TEXT_SIZE];
+    return !altered ||
+           problem_set(problem, 500, NULL,
+                       "%s is damaged: %" PRId64 " payloads have changed, the latest that of %s.",
+                       name, altered, id_format(ID_EVENT, latest, id));
+}
+
 bool store_audit(struct store *store, const char *name, struct inventory *inventory,
                  struct problem *problem)
 {
@@ -45,6 +66,7 @@ bool store_audit(struct store *store, const char *name, struct inventory *invent
     int64_t stray = SCALAR(store, "SELECT count(*) FROM pending") - audit.places + audit.misplaced;
     int64_t empty = SCALAR(store, "SELECT count(*) FROM events WHERE erased = 0"
                                   " AND NOT EXISTS (SELECT 1 FROM payloads WHERE event = id)");
+    bool unaltered = audit_payloads(store, name, problem);
     if (store->failed)
         return problem_set(problem, 500, NULL, "%s is damaged: a table cannot be read.", name);
     if (audit.misplaced || stray || empty)
@@ -52,5 +74,5 @@ bool store_audit(struct store *store, const char *name, struct inventory *invent
                            "%s is damaged: %" PRId64 " payloads and %" PRId64 " queue rows are "
                            "missing, and %" PRId64 " queue rows belong to no delivery.",
                            name, empty, audit.misplaced, stray);
-    return true;
+    return unaltered;
 }

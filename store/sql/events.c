@@ -6,6 +6,8 @@
 #include "store/sql/resources.h"
 #include "store/sql/tally_log.h"
 
+#include <xxhash.h>
+
 static const char select_event[] = SELECT_EVENTS "WHERE id = ?";
 static const char select_short_payload[] = "SELECT " SHORT_BODY " FROM payloads WHERE event = ?";
 
@@ -15,6 +17,11 @@ int64_t *copy_ids(const void *ids, size_t count)
     for (size_t i = 0; i < count; i++)
         copy[i] = GINT64_TO_LE(copy[i]);
     return copy;
+}
+
+int32_t payload_checksum(struct span payload)
+{
+    return (int32_t)XXH3_64bits(payload.data, payload.size);
 }
 
 void store_add_event(struct store *store, struct event *event)
@@ -34,7 +41,8 @@ void store_add_event(struct store *store, struct event *event)
            INT(event->priority), INT(event->hops), INT(event->test), INT(event->fingerprint),
            TEXT(event->tenant), TEXT(event->type), TEXT(event->key), TEXT(event->content_type),
            TEXT(event->idempotency_key), TEXT(event->attributes), BLOB(route_bytes));
-    GATHER(store, "INSERT INTO payloads VALUES (?, ?)", INT(event->id), BLOB(event_payload(event)));
+    GATHER(store, "INSERT INTO payloads VALUES (?, ?, ?)", INT(event->id),
+           INT(payload_checksum(event_payload(event))), BLOB(event_payload(event)));
     store->used_bytes += EVENT_BYTES + (int64_t)event->payload_size;
     if (!store->failed)
         store->driver->index(store, event);

@@ -19,6 +19,9 @@ enum { EVENT_BYTES = 600 };
 /* Its one row, unless it is erased, has the whole payload. */
 struct rows *events_query_payload(struct store *store, int64_t id);
 
+/* Stored, so it must never change. It shows damage, and not tampering. */
+int32_t payload_checksum(struct span payload);
+
 /* Copies ids, turning them to or from little-endian. The caller frees the copy. */
 int64_t *copy_ids(const void *ids, size_t count);
 

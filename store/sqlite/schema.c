@@ -27,7 +27,7 @@ static const char *const migrations[] = {
     "  expires INTEGER, priority INTEGER, hops INTEGER, test INTEGER, erased INTEGER,"
     "  cancelled INTEGER, fingerprint INTEGER, tenant TEXT, type TEXT, key TEXT,"
     "  content_type TEXT, idempotency_key TEXT, attributes TEXT, routes BLOB);"
-    "CREATE TABLE payloads (event INTEGER PRIMARY KEY, body BLOB);"
+    "CREATE TABLE payloads (event INTEGER PRIMARY KEY, checksum INTEGER, body BLOB);"
 
     /* The queues: a few rows for each unfinished delivery. One has its state. See queues.h. */
     "CREATE TABLE pending (subscription INTEGER, queue INTEGER, position INTEGER, event INTEGER,"
