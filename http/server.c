@@ -8,7 +8,11 @@
 
 #include <unistd.h>
 
-enum { HEAD_BYTES = 16 * KIB, LINGERS_MAX = 16, LINGERING_MAX = 256 };
+enum { LINGERS_MAX = 16, LINGERING_MAX = 256 };
+
+/* libmicrohttpd's memory for a connection holds the head, a record of each item in it, a copy of
+ * the cookies, and then the head of the answer. */
+enum { CONNECTION_BYTES = 16 * KIB, HEAD_BYTES_MAX = 15 * KIB, HEAD_ITEM_BYTES = 64 };
 
 /* Decoding is ours to do: here "%2F" would split the path and "%00" would cut it. */
 static size_t keep_escapes(void *context G_GNUC_UNUSED, struct MHD_Connection *mhd G_GNUC_UNUSED,
@@ -38,9 +42,32 @@ static bool must_refuse_at_once(const struct request *request)
            request_header(request, "Expect");
 }
 
+/* With no room left for its answer, a request would be carried out and then hung up on. */
+static bool head_fits(const struct request *request)
+{
+    const char *cookies = request_header(request, "Cookie");
+    size_t items = (size_t)MHD_get_connection_values(
+        request->mhd, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    size_t bytes =
+        MHD_get_connection_info(request->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    return bytes + (cookies ? strlen(cookies) : 0) + items * HEAD_ITEM_BYTES <= HEAD_BYTES_MAX;
+}
+
+static enum MHD_Result refuse_head(struct request *request)
+{
+    problem_set(&request->answer.problem, 431, NULL,
+                "The URL and headers are larger than the limit of %dKiB, in which cookies count "
+                "twice and each header, parameter or cookie adds %d bytes.",
+                HEAD_BYTES_MAX / (int)KIB, HEAD_ITEM_BYTES);
+    connection_refuse(request->connection, &request->answer.problem);
+    return MHD_NO;
+}
+
 static enum MHD_Result on_head(struct request *request, const char *method, const char *path)
 {
     request_route(request, method, path);
+    if (!head_fits(request))
+        return refuse_head(request);
     if (request->answer.problem.status)
         return must_refuse_at_once(request) ? request_send_answer(request) : MHD_YES;
 
@@ -206,7 +233,7 @@ struct server *server_start(struct loop *loop, const struct server_options *opti
         0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, options->listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)options->connections_max + SURPLUS_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, server,
         MHD_OPTION_URI_LOG_CALLBACK, connection_on_request_line, server,

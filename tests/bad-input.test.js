@@ -226,9 +226,24 @@ describe('bad clients', { concurrency: true }, () => {
     assert.deepEqual(answer.headers.allow.split(', ').sort(), ['GET', 'POST']);
   });
 
-  refuses('what is not HTTP, or has too large a head, is turned away', async (gateway) => {
-    const large = postHead(PUBLISH, `X-Large: ${'x'.repeat(17_000)}`);
-    assert.equal((await sendRaw(gateway, large)).status, 431);
+  test('whatever the size of its head, an event is stored only if it is acknowledged', async (t) => {
+    const gateway = await startGateway(t);
+    for (const [name, least] of Object.entries({ 'X-Large': 14_700, Cookie: 7200 })) {
+      const statuses = await inParallel(30, 1, async (n) => {
+        const socket = await connectTo(gateway);
+        const line = `${name}: a=${'x'.repeat(least + 50 * n)}`;
+        socket.write(postHead(`/v1/events?type=${name}`, line, 'Connection: close'));
+        await until(() => socket.closed);
+        assert.ok(socket.bytesRead, `no answer with ${line.length} bytes`);
+        return (await socket.answer()).status;
+      });
+      assert.match(statuses.join(' '), /^(202 )+(431 ?)+$/);
+      const stored = await gateway.list(`/v1/events?type=${name}`);
+      assert.equal(stored.length, statuses.indexOf(431));
+    }
+  });
+
+  refuses('what is not HTTP is turned away', async (gateway) => {
     const socket = await connectTo(gateway);
     socket.write('hello\r\n\r\n');
     await until(() => socket.closed);
