@@ -11,6 +11,7 @@
 #include "delivery/monitor/monitor.h"
 #include "delivery/origins/origin.h"
 #include "delivery/push.h"
+#include "delivery/replanner.h"
 #include "delivery/roster.h"
 #include "delivery/scheduler.h"
 #include "delivery/settle.h"
@@ -42,6 +43,7 @@ struct engine *engine_start(struct loop *loop, const struct engine_options *opti
     engine->settler = settler_new(engine);
     engine->admission = admission_new(engine);
     engine->janitor = janitor_new(engine);
+    engine->replanner = replanner_new(engine);
     engine->tasks = tasks_new(engine);
     engine->monitor = monitor_new(engine);
     engine->roster = roster_new();
@@ -168,6 +170,7 @@ void engine_free(struct engine *engine)
     roster_free(engine->roster);
     monitor_free(engine->monitor);
     tasks_free(engine->tasks);
+    replanner_free(engine->replanner);
     janitor_free(engine->janitor);
     admission_free(engine->admission);
     settler_free(engine->settler);

@@ -55,6 +55,7 @@ struct engine {
     struct settler *settler;
     struct admission *admission;
     struct janitor *janitor;
+    struct replanner *replanner;
     struct tasks *tasks;
     struct monitor *monitor;
     struct roster *roster;

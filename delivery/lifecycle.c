@@ -224,6 +224,21 @@ static void on_timer(struct step *step)
     }
 }
 
+/* Waits that were planned at a time which is now in the future start again. Set times stay. */
+static void on_replan(struct step *step)
+{
+    struct delivery *delivery = step->delivery;
+    int64_t ahead_ms = delivery->updated_ms - step->now_ms;
+    bool has_set_time =
+        delivery->phase == PHASE_DELAYED && delivery->attempts == delivery->attempts_before;
+    if (ahead_ms <= 0 || has_set_time)
+        return;
+    int64_t *ends_ms[] = {&delivery->due_ms, &delivery->deadline_ms, &delivery->escalate_ms};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends_ms); i++)
+        *ends_ms[i] -= *ends_ms[i] ? ahead_ms : 0;
+    step->transition.verdict = VERDICT_CHANGED;
+}
+
 static void on_replay(struct step *step)
 {
     struct delivery *delivery = step->delivery;
@@ -289,6 +304,8 @@ static void dispatch(struct step *step)
         on_report(step);
     } else if (kind == INPUT_TIMER) {
         on_timer(step);
+    } else if (kind == INPUT_REPLAN) {
+        on_replan(step);
     } else if (kind == INPUT_REPLAY) {
         on_replay(step);
     } else if (kind == INPUT_LEASE && delivery->phase == PHASE_READY) {

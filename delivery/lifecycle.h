@@ -11,6 +11,7 @@ enum input_kind {
     INPUT_REPORT,   /* a callback or a poll gave `outcome` for `attempt` */
     INPUT_NO_NEWS,  /* a poll for `attempt` gave nothing */
     INPUT_TIMER,    /* time has passed */
+    INPUT_REPLAN,   /* the clock has gone back */
     INPUT_RELEASE,  /* it is now first in its chain or its batch */
     INPUT_ABANDON,  /* fail it, if it is ready, without another attempt */
     INPUT_CANCEL,

@@ -5,6 +5,7 @@
 #include "delivery/janitor.h"
 #include "delivery/lane.h"
 #include "delivery/monitor/monitor.h"
+#include "delivery/replanner.h"
 #include "delivery/tasks.h"
 #include "store/document.h"
 
@@ -66,6 +67,7 @@ bool engine_load(struct engine *engine, struct store *store, struct problem *pro
     loader.damaged |= !follow_load(engine, store);
     tasks_load(engine->tasks, store);
     janitor_measure(engine->janitor, store);
+    replanner_start(engine->replanner, store);
     if (!store_commit(store) || loader.damaged)
         return place->url ? problem_set(problem, 500, NULL, "The database cannot be loaded.")
                           : problem_set(problem, 500, NULL,

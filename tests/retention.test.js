@@ -11,7 +11,7 @@ import {
   MIB,
 } from './support/folder.js';
 import { assertProblem, DATABASE, startGateway } from './support/gateway.js';
-import { drained, QUICK_RETRY, setState } from './support/lanes.js';
+import { drained, QUICK_RETRY, setState, statsAre } from './support/lanes.js';
 import { receiver } from './support/receiver.js';
 import { inParallel, until } from './support/wait.js';
 
@@ -236,6 +236,31 @@ describe('steps of the clock', { concurrency: true }, () => {
     const listed = await gateway.list('/v1/events?type=a&limit=7');
     assert.deepEqual(listed.map(({ id }) => id).reverse(), ids);
   });
+
+  for (const when of ['while it runs', 'while it is stopped']) {
+    test(`an hour back ${when} delays no retry or deadline, and hurries no set time`, async (t) => {
+      const { gateway, faults } = await startFaultyGateway(t);
+      const retrying = await gateway.subscribe(receiver.failsFirst(1), {
+        retry: { initial: '6s' },
+      });
+      const silent = await gateway.subscribe(receiver.failsFirst(1, 202), {
+        completion: 'async',
+        completion_timeout: '4s',
+        retry: QUICK_RETRY,
+      });
+      const set = await gateway.publish('a', {}, { delay: '20m' });
+      const ids = await gateway.publishMany('a', 300);
+      await retrying.receivedAll(ids);
+      await silent.receivedAll(ids);
+
+      if (when.endsWith('stopped')) await gateway.stop();
+      faults.set({ clockStepS: -HOUR_S });
+      if (when.endsWith('stopped')) await gateway.start();
+
+      for (const each of [retrying, silent]) await statsAre(gateway, each, { completed: 300 });
+      assert.deepEqual((await gateway.event(set.id)).deliveries, set.deliveries);
+    });
+  }
 
   test('a step forward does not age finished history', async (t) => {
     const { gateway, faults } = await startFaultyGateway(t, { flags: ['--retention', '2s'] });
