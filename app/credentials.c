@@ -46,23 +46,6 @@ char *credentials_token(const char *folder, char **file, struct problem *problem
     return write_token(*file, token, problem) ? g_steal_pointer(&token) : NULL;
 }
 
-bool credentials_share_token(const struct store_place *place, const char *file, char **token,
-                             struct problem *problem)
-{
-    struct store *store = store_open(place, STORE_WRITER, problem);
-    if (!store)
-        return false;
-    store_begin(store);
-    g_autoptr(GBytes) shared = document_settle(store, "token", span_of_text(*token));
-    bool committed = store_commit(store);
-    store_close(store);
-    if (!committed)
-        return problem_busy(problem, "The database cannot be written to.");
-    g_autofree char *own = *token;
-    *token = g_strndup(span_of_bytes(shared).data, span_of_bytes(shared).size);
-    return strcmp(own, *token) == 0 || write_token(file, *token, problem);
-}
-
 char *credentials_find_token(const char *folder, struct problem *problem)
 {
     char *given = trimmed_copy(g_getenv("POSTERN_TOKEN"));
@@ -89,6 +72,34 @@ static void keep_note(const char *folder, const char *name, const char *text)
     if (g_strcmp0(kept, text) != 0 &&
         !(text && g_file_set_contents_full(file, line, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL)))
         unlink(file);
+}
+
+bool credentials_share_token(const struct store_place *place, const char *file, char **token,
+                             struct problem *problem)
+{
+    static const char note[] = "token.sha256";
+    g_autofree char *agreed = find_note(place->folder, note);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, *token, -1);
+    struct store *store = store_open(place, STORE_WRITER, problem);
+    if (!store)
+        return false;
+    store_begin(store);
+    /* The file has been edited or deleted since this folder last agreed with the database. */
+    if (agreed && strcmp(agreed, digest) != 0)
+        store_delete_resource(store, store_find_resource(store, RESOURCE_SETTINGS, "", "token"));
+    g_autoptr(GBytes) shared = document_settle(store, "token", span_of_text(*token));
+    bool committed = store_commit(store);
+    store_close(store);
+    if (!committed)
+        return problem_busy(problem, "The database cannot be written to.");
+
+    g_autofree char *own = *token;
+    *token = g_strndup(span_of_bytes(shared).data, span_of_bytes(shared).size);
+    if (strcmp(own, *token) != 0 && !write_token(file, *token, problem))
+        return false;
+    g_autofree char *adopted = g_compute_checksum_for_string(G_CHECKSUM_SHA256, *token, -1);
+    keep_note(place->folder, note, adopted);
+    return true;
 }
 
 void credentials_keep_url(const char *folder, const char *url)

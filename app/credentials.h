@@ -11,7 +11,10 @@
  */
 char *credentials_token(const char *folder, char **file, struct problem *problem);
 
-/* Replaces a token from `file`, here and there, with that of the first node on this database. */
+/*
+ * Replaces a token from `file`, here and there, with the one in the database. If there is none, or
+ * the file has been changed since the last time, the database takes this one.
+ */
 bool credentials_share_token(const struct store_place *place, const char *file, char **token,
                              struct problem *problem);
 

@@ -59,6 +59,10 @@ bool engine_load(struct engine *engine, struct store *store, struct problem *pro
     store_begin(store);
     cluster_join(engine, store);
     load_receipt_key(engine, store);
+    store_write_queues(store);
+    /* The other nodes need not wait for the rest: what they do meanwhile comes as news. */
+    if (place->url && store_commit(store))
+        store_begin_peeking(store);
     store_visit_resources(store, RESOURCE_SUBSCRIPTION, NULL, 0, INT_MAX, load_subscription,
                           &loader);
     if (!place->url)
@@ -68,7 +72,7 @@ bool engine_load(struct engine *engine, struct store *store, struct problem *pro
     tasks_load(engine->tasks, store);
     janitor_measure(engine->janitor, store);
     replanner_start(engine->replanner, store);
-    if (!store_commit(store) || loader.damaged)
+    if (!(place->url ? store_end_peeking : store_commit)(store) || loader.damaged)
         return place->url ? problem_set(problem, 500, NULL, "The database cannot be loaded.")
                           : problem_set(problem, 500, NULL,
                                         "The data in %s cannot be loaded; try postern check.",

@@ -50,6 +50,8 @@ static bool prune_chunk(struct slice *slice, int64_t *cursor, int64_t end)
 {
     struct event_age ages[CHUNK_EVENTS];
     size_t count = store_read_ages(slice->store, *cursor, ages, CHUNK_EVENTS);
+    if (count && *cursor <= slice->pruning->floor)
+        slice->pruning->floor = ages[0].id;
     size_t next = 0, run_start = 0, deleted = 0;
     for (; next < count && deleted < slice->pruning->stride; next++) {
         if (ages[next].id >= end || is_too_young(slice, &ages[next]))
@@ -91,7 +93,7 @@ struct pruning_result pruning_advance(struct pruning *pruning, struct store *sto
     bool sweeping = prune_from(&slice, &pruning->sweep, pruning->front);
     bool fruitful = sweeping && slice.deleted > 0;
     if (!sweeping)
-        pruning->sweep = 0;
+        pruning->sweep = pruning->floor;
     bool ahead = prune_from(&slice, &pruning->front, INT64_MAX);
     return (struct pruning_result){.more = ahead || fruitful, .sweep_ended = !sweeping};
 }

@@ -11,6 +11,7 @@
 struct pruning {
     int64_t front;
     int64_t sweep;
+    int64_t floor; /* no event is older; PostgreSQL would step over the deleted ones each time */
     size_t stride; /* events to delete before seeing what that freed; their sizes are not known */
 };
 

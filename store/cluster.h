@@ -40,7 +40,7 @@ GString *store_incoming_news(struct store *store);
 
 /*
  * Between the writer's transactions, begins one that only reads and takes no turn, and so may see
- * what there has been no news of yet. Returns false, and needs no ending, if the last one failed.
+ * what there has been no news of yet. If the last one failed, so does this, and it returns false.
  */
 bool store_begin_peeking(struct store *store);
 

@@ -74,7 +74,7 @@ void store_foresee_key(struct store *store, const char *tenant, const char *idem
 /* Gives the event its id. Its deliveries are added separately. */
 void store_add_event(struct store *store, struct event *event);
 
-/* These return a new reference, or NULL. */
+/* These return a new reference, or NULL. Only the writer finds events by their keys. */
 struct event *store_get_event(struct store *store, int64_t id, bool with_payload);
 struct event *store_find_keyed_event(struct store *store, const char *tenant,
                                      const char *idempotency_key, int64_t since_ms);
@@ -156,7 +156,10 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
 
 typedef void queue_head_visitor(void *context, int64_t subscription, struct place head);
 
-/* For the writer: visits the first row of every queue that has one. */
+/* Gives every delivery its rows in the queues, which the newest may lack. */
+void store_write_queues(struct store *store);
+
+/* After that, visits the first row of every queue that has one. */
 void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context);
 
 /* The unfinished deliveries in the same batch as this one, oldest first. The caller frees it. */

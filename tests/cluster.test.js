@@ -1,6 +1,6 @@
 // Any node takes any request.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { issue, withToken } from './support/access.js';
@@ -257,11 +257,21 @@ test('three nodes', { concurrency: 4 }, async (outer) => {
   });
 
   cases.push(
-    outer.test('nodes that are given no token agree on one', async (t) => {
+    outer.test('nodes that are given no token agree on one, which can be changed', async (t) => {
       const options = { database: postgres.url, schema: 'tokenless', env: { POSTERN_TOKEN: '' } };
       const nodes = await Promise.all(range(3).map(() => startGateway(t, options)));
-      const token = readFileSync(join(nodes[0].data, 'token'), 'utf8').trim();
-      for (const node of nodes) await withToken(node, { token }).api('GET', '/v1/whoami');
+      const fileOf = (node) => join(node.data, 'token');
+      const assertAllTake = async (token) => {
+        for (const node of nodes) await withToken(node, { token }).api('GET', '/v1/whoami');
+      };
+      const first = readFileSync(fileOf(nodes[0]), 'utf8').trim();
+      await assertAllTake(first);
+
+      rmSync(fileOf(nodes[1]));
+      for (const n of [1, 2, 0]) await nodes[n].restart();
+
+      await assertAllTake(readFileSync(fileOf(nodes[0]), 'utf8').trim());
+      assertProblem(await withToken(nodes[2], { token: first }).request('GET', '/v1/whoami'), 401);
     }),
   );
   await Promise.all(cases);

@@ -50,7 +50,7 @@ struct cluster {
     struct timer release;
 };
 
-/* At start, in the transaction that loads everything: joins the others. */
+/* At start, in a transaction before anything is loaded: joins the others. */
 void cluster_join(struct engine *engine, struct store *store);
 
 /* Once the writer runs. */

@@ -2,7 +2,7 @@
 
 #include "store/sql/events.h"
 
-enum { GENERATION_DELIVERIES = 4096, RESTING_DELIVERIES = 128, REST_MS = 1000 };
+enum { GENERATION_DELIVERIES = 4096, RESTING_DELIVERIES = 128, REST_MS = 1000, HEAD_ROWS = 256 };
 
 /* The events up to this one have all their rows. */
 static int64_t written_through(struct store *store)
@@ -123,21 +123,29 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
     return count;
 }
 
-void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context)
+void store_write_queues(struct store *store)
 {
     queues_write(store, INT64_MAX);
-    struct place head = {0};
-    for (int64_t subscription = 0;;) {
+}
+
+void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context)
+{
+    /* Across a network, a round trip takes longer than stepping over a short queue. */
+    int64_t limit = sql_is_remote(store) ? HEAD_ROWS : 1;
+    int64_t subscription = 0, queue = -1;
+    for (bool more = true; more;) {
         ROWS rows = QUERY(store,
                           "SELECT subscription, queue, position, event FROM pending"
-                          " WHERE (subscription, queue) >= (?, ?) ORDER BY 1, 2, 3, 4 LIMIT 1",
-                          INT(subscription), INT(head.queue));
-        if (!rows_next(rows))
-            return;
-        subscription = column_integer(rows, 0);
-        head = (struct place){(enum queue)column_integer(rows, 1), column_integer(rows, 2),
-                              column_integer(rows, 3)};
-        visit(context, subscription, head);
-        head.queue++;
+                          " WHERE (subscription, queue) >= (?, ?) ORDER BY 1, 2, 3, 4 LIMIT ?",
+                          INT(subscription), INT(queue + 1), INT(limit));
+        for (more = false; rows_next(rows); more = true) {
+            if (column_integer(rows, 0) == subscription && column_integer(rows, 1) == queue)
+                continue;
+            subscription = column_integer(rows, 0);
+            queue = column_integer(rows, 1);
+            visit(context, subscription,
+                  (struct place){(enum queue)queue, column_integer(rows, 2),
+                                 column_integer(rows, 3)});
+        }
     }
 }
