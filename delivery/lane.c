@@ -188,7 +188,8 @@ void lane_recover(struct lane *lane, struct place head)
     if (head.queue == QUEUE_TIMER)
         timers_note(lane, head.position);
     else if (head.queue < WORK_QUEUE_COUNT)
-        lane->backlog.queues[head.queue].horizon = head.event;
+        lane->backlog.queues[head.queue].horizon =
+            MIN(lane->backlog.queues[head.queue].horizon, head.event);
 }
 
 void lane_note(struct lane *lane, const struct change *change)

@@ -44,7 +44,7 @@ struct lane *lane_find(const struct engine *engine, int64_t subscription);
 /* Makes the subscription's lane, or gives it the new settings. */
 struct lane *lane_configure(struct engine *engine, struct subscription *subscription);
 
-/* At start: says what is first in one of its queues. */
+/* At start: says that one of its queues has something at this place. */
 void lane_recover(struct lane *lane, struct place head);
 
 void lane_set_running(struct lane *lane, bool running);

@@ -59,7 +59,6 @@ bool engine_load(struct engine *engine, struct store *store, struct problem *pro
     store_begin(store);
     cluster_join(engine, store);
     load_receipt_key(engine, store);
-    store_write_queues(store);
     /* The other nodes need not wait for the rest: what they do meanwhile comes as news. */
     if (place->url && store_commit(store))
         store_begin_peeking(store);

@@ -156,10 +156,7 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
 
 typedef void queue_head_visitor(void *context, int64_t subscription, struct place head);
 
-/* Gives every delivery its rows in the queues, which the newest may lack. */
-void store_write_queues(struct store *store);
-
-/* After that, visits the first row of every queue that has one. */
+/* Visits the first place of every queue that has one, and perhaps later places too. */
 void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context);
 
 /* The unfinished deliveries in the same batch as this one, oldest first. The caller frees it. */

@@ -123,13 +123,29 @@ size_t store_read_queue(struct store *store, int64_t subscription, struct place 
     return count;
 }
 
-void store_write_queues(struct store *store)
+struct heads {
+    struct store *store;
+    queue_head_visitor *visit;
+    void *context;
+};
+
+static void visit_places(void *context, const struct delivery *delivery,
+                         const struct remarks *remarks G_GNUC_UNUSED)
 {
-    queues_write(store, INT64_MAX);
+    const struct heads *heads = context;
+    struct place places[PLACES_MAX];
+    size_t count = delivery_places(delivery, places);
+    for (size_t i = 0; i < count; i++)
+        heads->visit(heads->context, delivery->subscription, places[i]);
+    heads->store->unwritten_size++;
 }
 
 void store_visit_queue_heads(struct store *store, queue_head_visitor *visit, void *context)
 {
+    /* Their rows are left for later, so that a gateway can start on a full disk. */
+    queues_visit_unwritten(store, visit_places, &(struct heads){store, visit, context});
+    store->last_event_ms = clock_steady_ms();
+
     /* Across a network, a round trip takes longer than stepping over a short queue. */
     int64_t limit = sql_is_remote(store) ? HEAD_ROWS : 1;
     int64_t subscription = 0, queue = -1;
