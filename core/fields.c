@@ -326,13 +326,20 @@ static void emit_scalar(const struct field *field, const void *slot, GString *ou
     }
 }
 
+static bool shows_as_null(const struct field *field, const void *source)
+{
+    if (field->type == FIELD_OBJECT)
+        return (field->flags & FIELD_OPTIONAL) && !fields_are_used(field->members, source);
+    return field->type != FIELD_CUSTOM && !field->fallback && field_is_unset(field, source);
+}
+
 void fields_emit(const struct field *fields, const void *source, enum audience audience,
                  GString *out)
 {
     for (const struct field *field = fields; field->name; field++) {
         if (audience == FOR_USER && (field->flags & FIELD_HIDDEN))
             continue;
-        if ((field->flags & FIELD_OPTIONAL) && !fields_are_used(field->members, source)) {
+        if (shows_as_null(field, source)) {
             emit_null(out, field->name);
         } else if (field->type == FIELD_OBJECT) {
             emit_open(out, field->name, '{');
@@ -340,8 +347,6 @@ void fields_emit(const struct field *fields, const void *source, enum audience a
             emit_close(out, '}');
         } else if (field->type == FIELD_CUSTOM) {
             field->custom->emit(out, field->name, slot_of(field, source), audience);
-        } else if (!field->fallback && field_is_unset(field, source)) {
-            emit_null(out, field->name);
         } else if (audience == FOR_USER && (field->flags & FIELD_SECRET)) {
             emit_text(out, field->name, MASK);
         } else {

@@ -101,7 +101,7 @@ static bool move_to_draft(struct context *context, struct draft *draft)
         json_object_del(context->attributes, field->name);
     }
     json_object_del(context->attributes, "specversion");
-    return !asked || strcmp(asked, draft->type) == 0 ||
+    return !asked || g_strcmp0(asked, draft->type) == 0 ||
            problem_set(context->problem, 422, "type",
                        "A CloudEvent has its own type; leave type out of the query.");
 }

@@ -216,10 +216,10 @@ void store_visit_attempts(struct store *store, int64_t event, const struct attem
     while (rows_next(rows))
         visit(context, &(struct attempt){
                            .subscription = column_integer(rows, 0),
-                           .number = column_integer(rows, 1),
+                           .number = (int)column_integer(rows, 1),
                            .started_ms = column_integer(rows, 2),
                            .duration_ms = column_integer(rows, 3),
-                           .status = column_integer(rows, 4),
+                           .status = (int)column_integer(rows, 4),
                            .error = column_text(rows, 5),
                            .response = column_span(rows, 6),
                        });

@@ -71,7 +71,7 @@ struct event *event_from_row(struct rows *rows)
 {
     struct event *event = event_new();
     int column = read_times(event, rows);
-    event->hops = column_integer(rows, column++);
+    event->hops = (int)column_integer(rows, column++);
     event->test = column_integer(rows, column++);
     event->erased = column_integer(rows, column++);
     event->cancelled = column_integer(rows, column++);
@@ -101,7 +101,7 @@ struct rows *events_query_payload(struct store *store, int64_t id)
 static void read_payload(struct store *store, struct event *event)
 {
     ROWS rows = sql_is_remote(store) ? RECALL(store, select_short_payload, INT(event->id)) : NULL;
-    if (!rows_next(rows) || !column_span(rows, 0).size) {
+    if (!rows || !rows_next(rows) || !column_span(rows, 0).size) {
         rows_release(&rows);
         rows = events_query_payload(store, event->id);
         if (!rows_next(rows))

@@ -9,7 +9,7 @@ bool store_get_storm(struct store *store, struct storm *storm)
     if (!rows_next(rows))
         return false;
     storm->ends_ms = column_integer(rows, 0);
-    storm->followers = column_integer(rows, 1);
+    storm->followers = (int)column_integer(rows, 1);
     storm->event = column_integer(rows, 2);
     return true;
 }
