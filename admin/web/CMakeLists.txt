@@ -11,8 +11,7 @@ if(POSTERN_PAGES)
 
   set(here ${CMAKE_CURRENT_SOURCE_DIR})
   add_custom_command(OUTPUT ${here}/node_modules/.package-lock.json
-    COMMAND ${NPM} ci --include=dev --ignore-scripts --prefer-offline --no-audit --no-fund
-      --loglevel=error
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-npm .
     DEPENDS package-lock.json
     WORKING_DIRECTORY ${here}
     COMMENT "Installing the pages' packages")
