@@ -6,7 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { EVENTS_PER_TURN = 256 };
+enum { EVENTS_PER_TURN = 256, GAUGE_US = 50 * 1000 };
 
 struct watch {
     watch_handler *handler;
@@ -17,8 +17,9 @@ struct watch {
 struct loop {
     int epoll;
     bool stopped;
-    int64_t idle_us;
-    GArray *watches; /* by descriptor */
+    bool strained;
+    int64_t gauged_us, idle_us; /* when strain was last gauged, and the sleep since */
+    GArray *watches;            /* by descriptor */
     GSequence *steady_timers;
     GSequence *wall_timers;
     GQueue chores;
@@ -147,6 +148,17 @@ void queue_splice(GQueue *to, GQueue *from)
     g_queue_init(from);
 }
 
+static void gauge_strain(struct loop *loop, int64_t asleep_us, int64_t awake_us)
+{
+    int64_t span_us = awake_us - loop->gauged_us;
+    loop->idle_us += awake_us - asleep_us;
+    if (span_us < GAUGE_US)
+        return;
+    loop->strained = loop->idle_us < span_us / 3;
+    loop->gauged_us = awake_us;
+    loop->idle_us = 0;
+}
+
 static void loop_turn(struct loop *loop)
 {
     int64_t asleep_us = clock_steady_us();
@@ -156,7 +168,7 @@ static void loop_turn(struct loop *loop)
     struct epoll_event events[EVENTS_PER_TURN];
     int count =
         epoll_wait(loop->epoll, events, EVENTS_PER_TURN, (int)MIN(steady_wait_ms, wall_wait_ms));
-    loop->idle_us += clock_steady_us() - asleep_us;
+    gauge_strain(loop, asleep_us, clock_steady_us());
 
     for (int i = 0; i < count; i++) {
         struct watch watch = *watch_of(loop, events[i].data.fd);
@@ -182,7 +194,7 @@ void loop_stop(struct loop *loop)
     loop->stopped = true;
 }
 
-int64_t loop_idle_us(const struct loop *loop)
+bool loop_is_strained(const struct loop *loop)
 {
-    return loop->idle_us;
+    return loop->strained;
 }

@@ -35,8 +35,8 @@ void loop_free(struct loop *loop);
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 
-/* Microseconds spent asleep so far. */
-int64_t loop_idle_us(const struct loop *loop);
+/* Whether it has lately slept for less than a third of the time. */
+bool loop_is_strained(const struct loop *loop);
 
 /* Starts or changes a watch. Unwatch a descriptor before closing it. */
 void loop_watch(struct loop *loop, int fd, uint32_t events, watch_handler *handler, void *context);

@@ -11,7 +11,7 @@
 
 enum {
     SPARE_TRIPS_MAX = 512,
-    GAUGE_US = 50 * 1000,
+
     NICENESS = 5,
     LOOKUP_CHECK_MS = 250,
     /*
@@ -27,15 +27,14 @@ struct courier {
     struct loop *loop;
     struct mailbox *inbox;
     struct resolver *resolver;
+    struct multi *multi;
     struct pools *pools;
     struct bearers *bearers;
-    GQueue arrived; /* transfers not yet started */
+    GQueue arrived;     /* transfers not yet started */
+    atomic_uint queued; /* their number, for the main thread */
     struct timer next_turn;
     GQueue trips;
     GQueue spare_trips; /* kept for their libcurl handles */
-
-    bool strained;
-    int64_t gauged_us, gauged_idle_us;
 
     struct mailbox *finished;
     GQueue outgoing;
@@ -49,17 +48,10 @@ struct trip {
     struct exchange exchange;
     struct lookup lookup;
     struct timer lookup_check;
-    bool in_pool;
+    struct berth berth;
+    int64_t claimed_ms; /* by the steady clock, if it had to wait for its berth */
     GList link;
 };
-
-static struct affinity affinity_of(const struct trip *trip)
-{
-    /* The low bits of the hash chose the courier. */
-    const struct transfer *transfer = trip->exchange.transfer;
-    return (struct affinity){(hash_id(&transfer->subscription->id) >> 16) * 2 + transfer->express,
-                             trip->exchange.identity};
-}
 
 static void trip_free(struct trip *trip)
 {
@@ -73,7 +65,7 @@ static void hand_back(struct courier *courier, struct transfer *transfer)
         return;
     if (transfer->started_ms)
         transfer->duration_ms = clock_steady_ms() - transfer->started_steady_ms;
-    transfer->strained = courier->strained;
+    transfer->strained = loop_is_strained(courier->loop);
     queue_push(&courier->outgoing, &transfer->link, transfer);
     chore_queue(courier->loop, &courier->flush);
 }
@@ -84,9 +76,10 @@ static void trip_end(struct trip *trip)
     hand_back(courier, trip->exchange.transfer);
 
     exchange_reset(&trip->exchange);
+    berth_release(courier->pools, &trip->berth);
     lookup_cancel(&trip->lookup);
     timer_stop(&trip->lookup_check);
-    trip->in_pool = false;
+
     queue_remove(&courier->trips, &trip->link);
     if (courier->spare_trips.length < SPARE_TRIPS_MAX) {
         /* At the front, so that the handles in use stay in the processor's cache. */
@@ -103,11 +96,17 @@ static void trip_fail(struct trip *trip, const char *error)
     trip_end(trip);
 }
 
+static void trip_hang_up(struct trip *trip, CURLcode code)
+{
+    berth_release(trip->courier->pools, &trip->berth);
+    exchange_finish(&trip->exchange, code);
+}
+
 static void on_handle_finished(CURL *handle, CURLcode code)
 {
     char *trip = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &trip);
-    exchange_finish(&((struct trip *)trip)->exchange, code);
+    trip_hang_up((struct trip *)trip, code);
     trip_end((struct trip *)trip);
 }
 
@@ -122,16 +121,16 @@ static void trip_dial(struct trip *trip, const struct resolution *resolution)
     struct exchange *exchange = &trip->exchange;
     if (!exchange->handle) {
         exchange_open(exchange, trip->courier->options);
-        pools_adopt(trip->courier->pools, exchange->handle);
+        multi_adopt(trip->courier->multi, exchange->handle);
         curl_easy_setopt(exchange->handle, CURLOPT_PRIVATE, trip);
     }
-    exchange->identity = identity_of(exchange->transfer->subscription);
+
     if (exchange->identity)
         identity_apply(exchange->handle, exchange->transfer, trip->courier->options);
     exchange_prepare(exchange, trip->courier->options->proxy ? NULL : resolution,
                      time_left_ms(trip));
-    trip->in_pool = true;
-    pools_add(trip->courier->pools, affinity_of(trip), trip->exchange.handle);
+    berth_occupy(trip->courier->pools, &trip->berth, exchange->handle);
+    multi_add(trip->courier->multi, exchange->handle);
 }
 
 static void on_resolved(struct lookup *lookup, const struct resolution *resolution)
@@ -156,18 +155,10 @@ static void check_lookup(struct timer *timer)
         timer_after(trip->courier->loop, timer, MIN(time_left_ms(trip), LOOKUP_CHECK_MS));
 }
 
-static void trip_begin(struct courier *courier, struct transfer *transfer)
+static void trip_set_out(struct trip *trip)
 {
-    struct trip *trip = queue_pop(&courier->spare_trips);
-    if (!trip) {
-        trip = g_new(struct trip, 1);
-        *trip =
-            (struct trip){courier, .lookup.done = on_resolved, .lookup_check.fire = check_lookup};
-    }
-    trip->exchange.transfer = transfer;
-    queue_push(&courier->trips, &trip->link, trip);
-
-    const struct target *target = transfer_target(transfer);
+    struct courier *courier = trip->courier;
+    const struct target *target = transfer_target(trip->exchange.transfer);
     char refusal[REFUSAL_TEXT_SIZE];
     if (!exchange_render(&trip->exchange)) {
         trip_end(trip);
@@ -179,6 +170,34 @@ static void trip_begin(struct courier *courier, struct transfer *transfer)
     } else {
         trip_fail(trip, network_refusal(&target->address, refusal));
     }
+}
+
+/* The wait was this gateway's doing, and does not count against the subscriber's timeout. */
+static void on_berth_granted(struct berth *berth)
+{
+    struct trip *trip = OWNER(berth, struct trip, berth);
+    int64_t waited_ms = clock_steady_ms() - trip->claimed_ms;
+    trip->exchange.transfer->started_ms += waited_ms;
+    trip->exchange.transfer->started_steady_ms += waited_ms;
+    trip_set_out(trip);
+}
+
+static void trip_begin(struct courier *courier, struct transfer *transfer)
+{
+    struct trip *trip = queue_pop(&courier->spare_trips);
+    if (!trip) {
+        trip = g_new(struct trip, 1);
+        *trip = (struct trip){courier, .lookup.done = on_resolved,
+                              .lookup_check.fire = check_lookup, .berth.granted = on_berth_granted};
+    }
+    trip->exchange.transfer = transfer;
+    trip->exchange.identity = identity_of(transfer->subscription);
+    queue_push(&courier->trips, &trip->link, trip);
+    if (berth_claim(courier->pools, &trip->berth, transfer_target(transfer),
+                    trip->exchange.identity))
+        trip_set_out(trip);
+    else
+        trip->claimed_ms = clock_steady_ms();
 }
 
 /* A transfer that needs a token comes here again once there is one, under the same deadline. */
@@ -199,6 +218,7 @@ static void start_arrived(struct timer *timer)
     struct courier *courier = OWNER(timer, struct courier, next_turn);
     for (int i = 0; i < STARTS_PER_TURN && courier->arrived.head; i++)
         depart(courier, queue_pop(&courier->arrived));
+    atomic_store_explicit(&courier->queued, courier->arrived.length, memory_order_relaxed);
     if (courier->arrived.head)
         timer_after(courier->loop, timer, 0);
 }
@@ -206,9 +226,9 @@ static void start_arrived(struct timer *timer)
 static void withdraw_all(struct courier *courier)
 {
     for (struct trip *trip; (trip = g_queue_peek_head(&courier->trips));) {
-        if (trip->in_pool) {
-            pools_remove(courier->pools, affinity_of(trip), trip->exchange.handle);
-            exchange_finish(&trip->exchange, CURLE_ABORTED_BY_CALLBACK);
+        if (trip->berth.handle) {
+            multi_remove(courier->multi, trip->exchange.handle);
+            trip_hang_up(trip, CURLE_ABORTED_BY_CALLBACK);
         }
         trip->exchange.transfer->withdrawn = !trip->exchange.transfer->status;
         trip_end(trip);
@@ -235,21 +255,10 @@ static void on_mail(void *context, void *item)
     loop_stop(courier->loop);
 }
 
-static void gauge_strain(struct courier *courier)
-{
-    int64_t span_us = clock_steady_us() - courier->gauged_us;
-    if (span_us < GAUGE_US)
-        return;
-    int64_t idle_us = loop_idle_us(courier->loop) - courier->gauged_idle_us;
-    courier->strained = idle_us < span_us / 3;
-    courier->gauged_us += span_us;
-    courier->gauged_idle_us += idle_us;
-}
-
 static void flush(struct chore *chore)
 {
     struct courier *courier = OWNER(chore, struct courier, flush);
-    gauge_strain(courier);
+
     mailbox_post(courier->finished, &courier->outgoing);
 }
 
@@ -281,8 +290,9 @@ struct courier *courier_start(const struct transport_options *options, struct ma
     courier->bearers = bearers_new(loop, on_mail, courier);
     courier->inbox = mailbox_new(loop, on_mail, courier);
     /* A proxy is the operator's choice, and may well be on a private address. */
-    courier->pools = pools_new(loop, options->kept_connections / options->threads, !options->proxy,
-                               options->allowed_networks, on_handle_finished);
+    courier->multi =
+        multi_new(loop, !options->proxy, options->allowed_networks, on_handle_finished);
+    courier->pools = pools_new(loop, courier->multi, options->kept_connections / options->threads);
     courier->thread = thread_start("courier", run, loop);
     return courier;
 }
@@ -290,6 +300,11 @@ struct courier *courier_start(const struct transport_options *options, struct ma
 void courier_post(struct courier *courier, GQueue *transfers)
 {
     mailbox_post(courier->inbox, transfers);
+}
+
+unsigned courier_queued(const struct courier *courier)
+{
+    return atomic_load_explicit(&courier->queued, memory_order_relaxed);
 }
 
 void courier_stop(struct courier *courier)
@@ -303,6 +318,7 @@ void courier_stop(struct courier *courier)
         trip_free(trip);
     bearers_free(courier->bearers);
     pools_free(courier->pools);
+    multi_free(courier->multi);
     resolver_free(courier->resolver);
     mailbox_free(courier->inbox);
     loop_free(courier->loop);

@@ -1,237 +1,226 @@
 #include "delivery/transport/pools.h"
 
 #include "core/clock.h"
+#include "core/crypto.h"
 #include "core/id.h"
-#include "subscriptions/network.h"
+#include "delivery/flow.h"
 
-#include <sys/epoll.h>
-#include <unistd.h>
+enum { IDLE_POOL_MS = 2 * 60 * 1000 };
 
-enum { POOL_COUNT = 16, IDLE_POOL_MS = 2 * 60 * 1000 };
-
-/* With more private pools than this, one is closed as soon as it is idle. */
-enum { PRIVATE_POOLS_KEPT = 128 };
+/* Connections that the https pools may add, by whether the thread has time to spare. */
+#define WIDENING_AT_EASE ((struct rate){500, SECOND_MS})
+#define WIDENING_STRAINED ((struct rate){20, SECOND_MS})
+enum { WIDENING_SLACK_MS = 50 };
 
 struct pool {
-    struct pools *pools;
-    int64_t identity; /* 0 unless it is private */
-    CURLM *multi;     /* NULL while unused */
-    unsigned handles;
-    struct timer timeout;
-    struct chore start;
-};
+    guint origin; /* a hash is enough, as libcurl tells the hosts of a pool apart */
+    unsigned rank;
+    int64_t identity;
 
-struct socket {
-    bool ours;   /* we opened it, so we will hear when it is closed */
-    bool wanted; /* libcurl is waiting on it */
+    CURLSH *share;  /* NULL until a handle comes */
+    unsigned width; /* the most transfers that it may have */
+    unsigned transfers;
+    GQueue waiting; /* berths; only while it is full */
+    GList crowded_link;
+    int64_t expires_ms; /* while it is idle */
+    GList idle_link;
 };
 
 struct pools {
     struct loop *loop;
+    const struct multi *multi;
     int kept_connections;
-    bool guarded;
-    const GArray *allowed;
-    handle_finished *finished;
-    GArray *sockets; /* by descriptor */
-    struct pool pool[POOL_COUNT];
-    GHashTable *private_pools; /* by identity */
+    GHashTable *all;
+    GQueue idle; /* the longest unused first */
+    struct timer expiry;
+    GQueue crowded; /* pools with waiting berths, in turn */
+    struct pace widening;
+    struct timer widen;
+    GQueue granted; /* berths that have yet to be told */
+    struct chore tell;
 };
 
-static struct socket *socket_of(struct pools *pools, int fd)
+static guint pool_hash(gconstpointer key)
 {
-    if ((guint)fd >= pools->sockets->len)
-        g_array_set_size(pools->sockets, (guint)fd + 1);
-    return &g_array_index(pools->sockets, struct socket, fd);
+    const struct pool *pool = key;
+    return pool->origin + 31 * pool->rank + hash_id(&pool->identity);
 }
 
-static void pool_close(struct pool *pool)
+static gboolean pool_equal(gconstpointer a, gconstpointer b)
 {
-    curl_multi_cleanup(g_steal_pointer(&pool->multi));
-    timer_stop(&pool->timeout);
-    chore_cancel(pool->pools->loop, &pool->start);
+    const struct pool *first = a, *second = b;
+    return first->origin == second->origin && first->rank == second->rank &&
+           first->identity == second->identity;
 }
 
 static void pool_free(void *pool)
 {
-    pool_close(pool);
+    if (curl_share_cleanup(((struct pool *)pool)->share) == CURLSHE_IN_USE)
+        g_error("a pool was closed while in use");
     g_free(pool);
 }
 
-static void pool_remove(struct pool *pool, CURL *handle)
+static CURLSH *share_new(void)
 {
-    curl_multi_remove_handle(pool->multi, handle);
-    /* libcurl closes stale connections only when a pool is used. */
-    if (--pool->handles > 0)
-        return;
-    bool surplus =
-        pool->identity && g_hash_table_size(pool->pools->private_pools) > PRIVATE_POOLS_KEPT;
-    timer_after(pool->pools->loop, &pool->timeout, surplus ? 0 : IDLE_POOL_MS);
+    CURLSH *share = curl_share_init();
+    if (curl_share_setopt(share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT) ||
+        curl_share_setopt(share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS) ||
+        curl_share_setopt(share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION))
+        g_error("libcurl cannot make a pool");
+    return share;
 }
 
-static void pool_act(struct pool *pool, curl_socket_t fd, int events)
+static bool has_too_many(const struct pools *pools)
 {
-    int count = 0;
-    curl_multi_socket_action(pool->multi, fd, events, &count);
-    for (CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
-        CURL *handle = message->easy_handle;
-        CURLcode code = message->data.result;
-        pool_remove(pool, handle);
-        pool->pools->finished(handle, code);
+    return multi_spare_connections(pools->multi) > pools->kept_connections ||
+           (int)pools->idle.length > pools->kept_connections;
+}
+
+/* libcurl closes stale connections only when their pool is used. */
+static void close_idle(struct pools *pools, int64_t now_ms)
+{
+    const struct pool *oldest;
+    while ((oldest = g_queue_peek_head(&pools->idle)) &&
+           (oldest->expires_ms <= now_ms || has_too_many(pools)))
+        g_hash_table_remove(pools->all, queue_pop(&pools->idle));
+    if (oldest && !pools->expiry.place)
+        timer_after(pools->loop, &pools->expiry, oldest->expires_ms - now_ms);
+}
+
+static void on_expiry(struct timer *timer)
+{
+    close_idle(OWNER(timer, struct pools, expiry), clock_steady_ms());
+}
+
+static void stop_waiting(struct pools *pools, struct berth *berth)
+{
+    queue_remove(&berth->pool->waiting, &berth->link);
+    if (!berth->pool->waiting.head)
+        queue_remove(&pools->crowded, &berth->pool->crowded_link);
+}
+
+static void grant_first(struct pools *pools, struct pool *pool)
+{
+    struct berth *berth = g_queue_peek_head(&pool->waiting);
+    stop_waiting(pools, berth);
+    berth->counted = true;
+    pool->transfers++;
+    queue_push(&pools->granted, &berth->link, berth);
+    chore_queue(pools->loop, &pools->tell);
+}
+
+static void tell(struct chore *chore)
+{
+    struct pools *pools = OWNER(chore, struct pools, tell);
+    for (struct berth *berth; (berth = queue_pop(&pools->granted));)
+        berth->granted(berth);
+}
+
+static void widen(struct timer *timer)
+{
+    struct pools *pools = OWNER(timer, struct pools, widen);
+    while (pools->crowded.head) {
+        int64_t wait_ms = pace_wait_ms(&pools->widening, WIDENING_SLACK_MS, clock_steady_us());
+        if (wait_ms) {
+            timer_after(pools->loop, timer, wait_ms);
+            return;
+        }
+        pace_spend(&pools->widening,
+                   loop_is_strained(pools->loop) ? WIDENING_STRAINED : WIDENING_AT_EASE, 1,
+                   clock_steady_us());
+        struct pool *pool = queue_pop(&pools->crowded);
+        queue_push(&pools->crowded, &pool->crowded_link, pool);
+        pool->width++;
+        grant_first(pools, pool);
     }
 }
 
-static void on_timeout(struct timer *timer)
+static struct pool *pool_for(struct pools *pools, const struct target *target, int64_t identity)
 {
-    struct pool *pool = OWNER(timer, struct pool, timeout);
-    if (pool->handles)
-        pool_act(pool, CURL_SOCKET_TIMEOUT, 0);
-    else if (pool->identity)
-        g_hash_table_remove(pool->pools->private_pools, &pool->identity);
-    else
-        pool_close(pool);
-}
-
-static void on_start(struct chore *chore)
-{
-    pool_act(OWNER(chore, struct pool, start), CURL_SOCKET_TIMEOUT, 0);
-}
-
-static int on_timer_change(CURLM *multi G_GNUC_UNUSED, long timeout_ms, void *context)
-{
-    struct pool *pool = context;
-    if (timeout_ms == 0)
-        chore_queue(pool->pools->loop, &pool->start);
-    else if (timeout_ms > 0)
-        /* libcurl does not ask again if it is woken a fraction of a millisecond early. */
-        timer_after(pool->pools->loop, &pool->timeout, timeout_ms + 1);
-    return 0;
-}
-
-static void on_ready(void *context, int fd, uint32_t events)
-{
-    struct pool *pool = context;
-    if (!socket_of(pool->pools, fd)->wanted) {
-        loop_unwatch(pool->pools->loop, fd);
-        return;
-    }
-    pool_act(pool, fd,
-             (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-                 (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
-}
-
-static int on_socket_change(CURL *handle G_GNUC_UNUSED, curl_socket_t fd, int what, void *context,
-                            void *unused G_GNUC_UNUSED)
-{
-    struct pool *pool = context;
-    struct socket *socket = socket_of(pool->pools, fd);
-    socket->wanted = what != CURL_POLL_REMOVE;
-
-    /* An idle connection stays watched, which saves two system calls on its next request. */
-    if (socket->wanted)
-        loop_watch(pool->pools->loop, fd,
-                   (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0),
-                   on_ready, pool);
-    else if (!socket->ours)
-        loop_unwatch(pool->pools->loop, fd);
-    return 0;
-}
-
-static curl_socket_t open_socket(void *context, curlsocktype purpose G_GNUC_UNUSED,
-                                 struct curl_sockaddr *peer)
-{
-    /* Addresses were vetted when resolved. This holds even if libcurl came by another. */
-    struct pools *pools = context;
-    struct address address;
-    if (pools->guarded &&
-        !(address_from_socket(&peer->addr, &address) && network_allows(pools->allowed, &address)))
-        return CURL_SOCKET_BAD;
-
-    int fd = socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
-    if (fd >= 0)
-        *socket_of(pools, fd) = (struct socket){.ours = true};
-    return fd;
-}
-
-static int close_socket(void *context, curl_socket_t fd)
-{
-    struct pools *pools = context;
-    *socket_of(pools, fd) = (struct socket){0};
-    loop_unwatch(pools->loop, fd);
-    return close(fd);
-}
-
-static void pool_open(struct pool *pool)
-{
-    pool->multi = curl_multi_init();
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
-    int shares = pool->identity ? 2 * PRIVATE_POOLS_KEPT : POOL_COUNT;
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS,
-                      (long)MAX(pool->pools->kept_connections / shares, 1));
-}
-
-void pools_adopt(struct pools *pools, CURL *handle)
-{
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, pools);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pools);
-}
-
-static struct pool closed_pool(struct pools *pools, int64_t identity)
-{
-    return (struct pool){pools, identity, .timeout.fire = on_timeout, .start.run = on_start};
-}
-
-static struct pool *pool_for(struct pools *pools, struct affinity affinity)
-{
-    if (!affinity.identity)
-        return &pools->pool[affinity.group % POOL_COUNT];
-    struct pool *pool = g_hash_table_lookup(pools->private_pools, &affinity.identity);
-    if (!pool) {
-        pool = g_new(struct pool, 1);
-        *pool = closed_pool(pools, affinity.identity);
-        g_hash_table_insert(pools->private_pools, &pool->identity, pool);
-    }
+    struct pool key = {hash_text(target->host) + 65599 * (guint)target->port, .identity = identity};
+    struct pool *pool;
+    while ((pool = g_hash_table_lookup(pools->all, &key)) &&
+           pool->transfers + pool->waiting.length == POOL_TRANSFERS)
+        key.rank++;
+    if (pool)
+        return pool;
+    key.width = g_str_has_prefix(target->url, "https:") ? 1 : POOL_TRANSFERS;
+    pool = g_memdup2(&key, sizeof key);
+    g_hash_table_add(pools->all, pool);
     return pool;
 }
 
-void pools_add(struct pools *pools, struct affinity affinity, CURL *handle)
+bool berth_claim(struct pools *pools, struct berth *berth, const struct target *target,
+                 int64_t identity)
 {
-    struct pool *pool = pool_for(pools, affinity);
-    if (!pool->multi)
-        pool_open(pool);
-    pool->handles++;
-    if (curl_multi_add_handle(pool->multi, handle) != CURLM_OK)
-        g_error("libcurl refused a transfer");
+    struct pool *pool = berth->pool = pool_for(pools, target, identity);
+    queue_remove(&pools->idle, &pool->idle_link);
+    berth->counted = pool->transfers < pool->width;
+    if (berth->counted) {
+        pool->transfers++;
+        return true;
+    }
+    if (!pool->waiting.head)
+        queue_push(&pools->crowded, &pool->crowded_link, pool);
+    queue_push(&pool->waiting, &berth->link, berth);
+    if (!pools->widen.place)
+        timer_after(pools->loop, &pools->widen, 0);
+    return false;
 }
 
-void pools_remove(struct pools *pools, struct affinity affinity, CURL *handle)
+void berth_occupy(struct pools *pools, struct berth *berth, CURL *handle)
 {
-    pool_remove(pool_for(pools, affinity), handle);
+    if (!berth->pool->share)
+        berth->pool->share = share_new();
+    berth->handle = handle;
+    curl_easy_setopt(handle, CURLOPT_SHARE, berth->pool->share);
+    /* The idle pools are gone by then, so the surplus is in pools that have a transfer. */
+    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)has_too_many(pools));
 }
 
-struct pools *pools_new(struct loop *loop, int kept_connections, bool guarded,
-                        const GArray *allowed_networks, handle_finished *finished)
+static void vacate(struct pools *pools, struct pool *pool)
+{
+    pool->transfers--;
+    if (pool->waiting.head)
+        grant_first(pools, pool);
+    int64_t now_ms = clock_steady_ms();
+    pool->expires_ms = now_ms + IDLE_POOL_MS;
+    if (pool->transfers == 0)
+        queue_push(&pools->idle, &pool->idle_link, pool);
+    close_idle(pools, now_ms);
+}
+
+void berth_release(struct pools *pools, struct berth *berth)
+{
+    if (berth->handle)
+        curl_easy_setopt(berth->handle, CURLOPT_SHARE, NULL);
+    if (berth->counted) {
+        queue_remove(&pools->granted, &berth->link);
+        vacate(pools, berth->pool);
+    } else if (berth->pool) {
+        stop_waiting(pools, berth);
+    }
+    *berth = (struct berth){.granted = berth->granted};
+}
+
+struct pools *pools_new(struct loop *loop, const struct multi *multi, int kept_connections)
 {
     struct pools *pools = g_new(struct pools, 1);
-    *pools = (struct pools){loop,     kept_connections,
-                            guarded,  allowed_networks,
-                            finished, .sockets = g_array_new(FALSE, TRUE, sizeof(struct socket))};
-    for (int i = 0; i < POOL_COUNT; i++)
-        pools->pool[i] = closed_pool(pools, 0);
-    pools->private_pools = g_hash_table_new_full(hash_id, g_int64_equal, NULL, pool_free);
+    *pools = (struct pools){loop,
+                            multi,
+                            MAX(kept_connections, 1),
+                            g_hash_table_new_full(pool_hash, pool_equal, pool_free, NULL),
+                            .expiry.fire = on_expiry,
+                            .widen.fire = widen,
+                            .tell.run = tell};
     return pools;
 }
 
 void pools_free(struct pools *pools)
 {
-    for (int i = 0; i < POOL_COUNT; i++)
-        pool_close(&pools->pool[i]);
-    g_hash_table_unref(pools->private_pools);
-    g_array_unref(pools->sockets);
+    timer_stop(&pools->expiry);
+    timer_stop(&pools->widen);
+    chore_cancel(pools->loop, &pools->tell);
+    g_hash_table_unref(pools->all);
     g_free(pools);
 }

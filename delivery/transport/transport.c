@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { OVERFLOW_MARGIN = 16 };
+
 struct outbox {
     struct courier *courier;
     GQueue transfers;
@@ -123,10 +125,33 @@ struct transport *transport_start(struct loop *loop, const struct transport_opti
     return transport;
 }
 
+static unsigned length_of(const struct outbox *outbox)
+{
+    return courier_queued(outbox->courier) + outbox->transfers.length;
+}
+
+/*
+ * A subscription has a courier of its own, which keeps its connections warm and its OAuth token.
+ * When that one has a queue, a busy subscription overflows to the next that has less of one.
+ */
+static struct outbox *choose_outbox(struct transport *transport, const struct transfer *transfer)
+{
+    unsigned count = (unsigned)transport->count;
+    unsigned home = hash_id(&transfer->subscription->id) % count;
+    struct outbox *chosen = &transport->outboxes[home];
+    if (!transfer->express || transfer->subscription->oauth.client_id)
+        return chosen;
+    for (unsigned i = 1; i < count && courier_queued(chosen->courier); i++) {
+        struct outbox *other = &transport->outboxes[(home + i) % count];
+        if (length_of(other) + OVERFLOW_MARGIN < length_of(chosen))
+            chosen = other;
+    }
+    return chosen;
+}
+
 void transport_send(struct transport *transport, struct transfer *transfer)
 {
-    unsigned index = hash_id(&transfer->subscription->id) % (unsigned)transport->count;
-    queue_push(&transport->outboxes[index].transfers, &transfer->link, transfer);
+    queue_push(&choose_outbox(transport, transfer)->transfers, &transfer->link, transfer);
     chore_queue(transport->loop, &transport->flush);
 }
 

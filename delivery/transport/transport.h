@@ -25,7 +25,7 @@ struct transfer {
     struct errand *errand; /* in place of an event; see errand.h */
     int attempt;
     int collapsed;
-    bool express; /* its lane is busy and answering, and is kept apart from those that hang */
+    bool express; /* its lane is busy and answering, and worth connections on every thread */
     char *completion_url;      /* or NULL */
     char *poll_url;            /* if set, it is asked for news and the event is not sent */
     const atomic_bool *halted; /* if true when the request is about to go, it does not */
