@@ -41,6 +41,7 @@ struct retry {
 struct subscription {
     atomic_int references;
 
+    enum subscription_state state;
     int64_t id;
     char *tenant;
     char *name;
@@ -57,25 +58,25 @@ struct subscription {
     struct secret secret;
     GArray *retired_secrets;
     enum signing signing;
+    enum method method;
     struct hmac_header hmac_header;
     struct oauth oauth;
     struct tls_identity tls;
     struct proof proof;
-    enum method method;
     char **headers;
     bool svix_headers; /* the signed headers go under Svix's names too */
     int64_t timeout_ms;
     struct retry retry;
+    enum ordering ordering;
     enum completion completion;
     int64_t completion_timeout_ms;
     int64_t max_concurrency;
     struct rate rate_limit;
-    enum ordering ordering;
+
     int64_t collapse_window_ms; /* 0 for none */
     int64_t fallback;           /* a subscription, which may since have been deleted; 0 for none */
     int64_t fallback_after_ms;
     int64_t delete_after_idle_ms;
-    enum subscription_state state;
     char *disabled_reason;
     int64_t failing_since_ms;
     int64_t resumed_ms;

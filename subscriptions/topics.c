@@ -7,10 +7,10 @@
 
 struct node {
     struct node *parent;
-    const char *word;
+    const char *word;  /* which follows it in memory */
     struct node *one;  /* the child for "*" */
     struct node *many; /* the child for "#" */
-    GPtrArray *items;  /* of the patterns that end here, or NULL */
+    GSList *items;     /* of the patterns that end here */
     unsigned uses;     /* patterns that pass through or end here */
     unsigned words;    /* children for plain words */
     uint64_t step;     /* the last step of a match that reached it */
@@ -37,8 +37,7 @@ static gboolean node_equal(gconstpointer a, gconstpointer b)
 static void node_free(gpointer data)
 {
     struct node *node = data;
-    g_clear_pointer(&node->items, g_ptr_array_unref);
-    g_free((char *)node->word);
+    g_slist_free(node->items);
     g_free(node);
 }
 
@@ -84,8 +83,9 @@ static struct node *descend(struct topics *topics, struct node *parent, const ch
     struct node *node = child_of(topics, parent, word);
     if (node)
         return node;
-    node = g_new(struct node, 1);
-    *node = (struct node){.parent = parent, .word = g_strdup(word)};
+    size_t size = strlen(word) + 1;
+    node = g_malloc(sizeof *node + size);
+    *node = (struct node){.parent = parent, .word = memcpy(node + 1, word, size)};
     g_hash_table_add(topics->nodes, node);
     link_node(node, true);
     return node;
@@ -97,15 +97,14 @@ static struct node *end_of_pattern(struct topics *topics, const char *tenant, co
     struct node *node = descend(topics, NULL, tenant);
     for (char **word = words; *word; word++)
         node = descend(topics, node, *word);
-    if (!node->items)
-        node->items = g_ptr_array_sized_new(1);
+
     return node;
 }
 
 void topics_add(struct topics *topics, const char *tenant, const char *pattern, void *item)
 {
     struct node *node = end_of_pattern(topics, tenant, pattern);
-    g_ptr_array_add(node->items, item);
+    node->items = g_slist_prepend(node->items, item);
     for (; node; node = node->parent)
         node->uses++;
 }
@@ -113,8 +112,8 @@ void topics_add(struct topics *topics, const char *tenant, const char *pattern, 
 void topics_remove(struct topics *topics, const char *tenant, const char *pattern, void *item)
 {
     struct node *node = end_of_pattern(topics, tenant, pattern);
-    bool found = g_ptr_array_remove(node->items, item);
-    g_assert(found);
+    g_assert(g_slist_find(node->items, item));
+    node->items = g_slist_remove(node->items, item);
     while (node) {
         struct node *parent = node->parent;
         if (--node->uses == 0) {
@@ -168,7 +167,7 @@ void topics_match(struct topics *topics, const char *tenant, const char *type, G
     }
     for (guint i = 0; i < topics->reached->len; i++) {
         const struct node *node = g_ptr_array_index(topics->reached, i);
-        if (node->items)
-            g_ptr_array_extend(items, node->items, NULL, NULL);
+        for (const GSList *link = node->items; link; link = link->next)
+            g_ptr_array_add(items, link->data);
     }
 }

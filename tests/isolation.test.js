@@ -11,6 +11,7 @@ import {
   QUICK_RETRY,
   roundTrip,
   setState,
+  startCramped,
   statsAre,
 } from './support/lanes.js';
 import { receiver, startReceiver } from './support/receiver.js';
@@ -26,10 +27,6 @@ function noticeOf(watcher, what) {
 
 const isDisabled = (gateway, { path }) =>
   until(() => gateway.api('GET', path).then((found) => found.state === 'disabled' && found));
-
-/** A gateway that may open only so many descriptors, and so has a fifth as many slots. */
-const startCramped = (t, descriptors) =>
-  startGateway(t, { wrapper: ['sh', '-c', `ulimit -n ${descriptors} && exec "$@"`, 'sh'] });
 
 async function subscribeHanging(t, gateway, count, fieldsOf) {
   const hung = await startReceiver(t, receiver.hangs());

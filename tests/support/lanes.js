@@ -1,5 +1,10 @@
 // Steering and watching one subscription's lane.
+import { startGateway } from './gateway.js';
 import { until } from './wait.js';
+
+/** A gateway that may open only so many descriptors, and so has a fifth as many slots. */
+export const startCramped = (t, descriptors) =>
+  startGateway(t, { wrapper: ['sh', '-c', `ulimit -n ${descriptors} && exec "$@"`, 'sh'] });
 
 /** Retries, and so probes too, that come within milliseconds. */
 export const QUICK_RETRY = { initial: '10ms', max_delay: '40ms' };
