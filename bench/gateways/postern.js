@@ -110,6 +110,12 @@ export class Postern {
     return JSON.parse(`${body}`);
   }
 
+  /** @param {string[]} args a command that is to be a client of this gateway */
+  command(args) {
+    const env = { POSTERN_URL: `http://${this.address}`, POSTERN_TOKEN: TOKEN };
+    return new Child(inRepository('build/postern'), args, env);
+  }
+
   /**
    * POSTs many times, several at once. Keeps only the ids.
    * @param {string} path

@@ -1,7 +1,7 @@
 // Reading the log back, against delivering the same events one at a time.
 import { get } from 'node:http';
 import { postern } from '../gateways/postern.js';
-import { Child, inRepository } from '../harness/processes.js';
+
 import { atLeast, atMost } from '../harness/report.js';
 import { compare, contender, underLoad } from '../harness/rounds.js';
 import { sampleDuring, sum, usageOf } from '../harness/usage.js';
@@ -51,11 +51,7 @@ async function readFeed(gateway) {
 
 /** @param {Postern} gateway */
 async function runExport(gateway) {
-  const env = {
-    POSTERN_URL: `http://${gateway.address}`,
-    POSTERN_TOKEN: `${gateway.access.token}`,
-  };
-  const child = new Child(inRepository('build/postern'), ['export'], env);
+  const child = gateway.command(['export']);
   let events = 0;
   child.process.stdout.removeAllListeners('data').on('data', (part) => {
     events += count(part, '\n');

@@ -11,6 +11,7 @@ import { filters, template } from './reading.js';
 import { idempotency, sizes } from './shapes.js';
 import { soak } from './soak.js';
 import { svix } from './svix.js';
+import { clusterSweep, sweep } from './sweep/sweep.js';
 
 /** @import { Target } from '../harness/report.js' */
 /** @import { Settings } from '../harness/settings.js' */
@@ -44,8 +45,10 @@ export const scenarios = {
   backlog,
   pages,
   dashboard,
+  sweep,
   soak,
   chaos,
   cluster,
+  'cluster-sweep': clusterSweep,
   'cluster-soak': clusterSoak,
 };

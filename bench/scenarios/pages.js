@@ -1,13 +1,12 @@
 // The lists and statistics behind the dashboard: on a long history, and beside delivery.
-import { once } from 'node:events';
-import { createServer } from 'node:http';
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withGateway } from '../gateways/gateway.js';
 import { postern } from '../gateways/postern.js';
 import { measure } from '../harness/load.js';
-import { freePort, LOOPBACK } from '../harness/ports.js';
 import { atLeast, atMost, formatNumber, printTable, RATE_COLUMNS } from '../harness/report.js';
 import { compare, contender, median, underLoad } from '../harness/rounds.js';
+import { startEchoingSubscriber } from '../harness/subscriber.js';
 
 /** @import { Postern } from '../gateways/postern.js' */
 /** @import { Scenario } from './index.js' */
@@ -20,16 +19,6 @@ const OVER_A_PAGE = 60;
 const SAMPLES_A_ROUND = 30;
 const REST_MS = 2000;
 const POLL_MS = 2000;
-
-/** Answers each request with the status that is its path. */
-async function startSubscriber() {
-  const port = await freePort();
-  const server = createServer((request, response) => {
-    request.resume().on('end', () => response.writeHead(Number(request.url?.slice(1))).end());
-  });
-  await once(server.listen(port, LOOPBACK), 'listening');
-  return { port, server: server.unref() };
-}
 
 /**
  * The hard case for each search: a page of events in each state comes first, and is then buried.
@@ -130,7 +119,7 @@ async function timePath(histories, path, samples) {
 const compareHistories = (bulk, count, samples) =>
   withGateway(postern, { fanout: 0 }, (few) =>
     withGateway(postern, { fanout: 0 }, async (many) => {
-      const { port, server } = await startSubscriber();
+      const { port, server } = await startEchoingSubscriber();
       const histories = [
         { gateway: few, subscription: await fillHistory(few, bulk, FEW_EVENTS, port) },
         { gateway: many, subscription: await fillHistory(many, bulk, count, port) },
