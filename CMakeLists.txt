@@ -40,7 +40,8 @@ endif()
 add_subdirectory(admin/web)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS
-  admin/*.c core/*.c delivery/*.c gateway/*.c http/*.c store/*.c subscriptions/*.c svix/*.c)
+  admin/*.c core/*.c delivery/*.c gateway/*.c http/*.c openapi/*.c store/*.c subscriptions/*.c
+  svix/*.c)
 add_library(parts STATIC ${SOURCES})
 target_include_directories(parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(parts PUBLIC pages PkgConfig::LIBRARIES Threads::Threads m)

@@ -29,10 +29,20 @@ struct call {
     }
 
 /* clang-format off */
-#define LIMIT_FIELD {"limit", FIELD_INTEGER, CALL_AT(limit), "50", .min = 1, .max = LIST_LIMIT_MAX}
+#define LIMIT_FIELD                                                                                \
+    {"limit", FIELD_INTEGER, CALL_AT(limit), "50", .min = 1, .max = LIST_LIMIT_MAX,                \
+     .about = "the most items to give"}
+#define CURSOR_ABOUT "the `next` of the page before"
+#define CURSOR_FIELD(id_prefix)                                                                    \
+    {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = (id_prefix), .about = CURSOR_ABOUT}
+#define TEXT_CURSOR_FIELD(bytes)                                                                   \
+    {"cursor", FIELD_TEXT, CALL_AT(cursor_text), .max = (bytes), .about = CURSOR_ABOUT}
+#define TENANT_FIELD                                                                               \
+    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,                              \
+     .check = tenant_or_all_check, .about = "only this tenant's"}
 #define RANGE_FIELDS                                                                               \
-    {"since", FIELD_TIME, CALL_AT(search.since_ms), .flags = 0},                                   \
-    {"until", FIELD_TIME, CALL_AT(search.until_ms), .flags = 0}
+    {"since", FIELD_TIME, CALL_AT(search.since_ms), .about = "only from this time on"},            \
+    {"until", FIELD_TIME, CALL_AT(search.until_ms), .about = "only before this time"}
 /* clang-format on */
 
 /* `prefix` is that of the id in the path, or NULL. */

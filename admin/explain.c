@@ -104,13 +104,14 @@ static void explain_run(struct operation *operation)
     reading_clear(&inquiry.reading);
 }
 
+const struct field explain_fields[] = {
+    CURSOR_FIELD(ID_SUBSCRIPTION),
+    LIMIT_FIELD,
+    {0},
+};
+
 void explain_event(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, explain_run);
-    static const struct field fields[] = {
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_SUBSCRIPTION},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, ID_EVENT), fields);
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), explain_fields);
 }

@@ -4,3 +4,4 @@
 #include "http/request.h"
 
 void explain_event(struct request *request, void *engine);
+extern const struct field explain_fields[];

@@ -81,13 +81,18 @@ static void deliveries_run(struct operation *operation)
 }
 
 static const struct field search_fields[] = {
-    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_check},
-    {"type", FIELD_TEXT, CALL_AT(search.type), .max = TYPE_MAX, .check = type_check},
-    {"key", FIELD_TEXT, CALL_AT(search.key), .max = KEY_MAX},
-    {"state", FIELD_CHOICE, CALL_AT(search.state), .choices = state_names},
+    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_check,
+     .about = "only this tenant's"},
+    {"type", FIELD_TEXT, CALL_AT(search.type), .max = TYPE_MAX, .check = type_check,
+     .about = "only this type, matched exactly"},
+    {"key", FIELD_TEXT, CALL_AT(search.key), .max = KEY_MAX, .about = "only this key"},
+    {"state", FIELD_CHOICE, CALL_AT(search.state), .choices = state_names,
+     .about =
+         "only this state; `awaiting` is for deliveries, `scheduled` and `unmatched` for events"},
     RANGE_FIELDS,
-    {"order", FIELD_CHOICE, CALL_AT(order), .choices = order_names},
-    {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_EVENT},
+    {"order", FIELD_CHOICE, CALL_AT(order), .choices = order_names,
+     .about = "which come first; the newest, if left out"},
+    CURSOR_FIELD(ID_EVENT),
     LIMIT_FIELD,
     {0},
 };
@@ -157,15 +162,16 @@ static void attempts_run(struct operation *operation)
     g_free(page.last);
 }
 
+static const struct field attempts_fields[] = {
+    TEXT_CURSOR_FIELD(64),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list_attempts(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_READER, attempts_run);
-    static const struct field fields[] = {
-        {"cursor", FIELD_TEXT, CALL_AT(cursor_text), .max = 64},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, ID_EVENT), fields);
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), attempts_fields);
 }
 
 static void payload_run(struct operation *operation)
@@ -209,23 +215,27 @@ static void diff_run(struct operation *operation)
     operation->answer.content_type = g_strdup("application/json-patch+json");
 }
 
+static const struct field diff_fields[] = {
+    {"from", FIELD_ID, CALL_AT(cursor), .flags = FIELD_REQUIRED, .prefix = ID_EVENT,
+     .about = "name the event to compare this one with"},
+    {0},
+};
+
 static void get_diff(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, diff_run);
-    static const struct field fields[] = {
-        {"from", FIELD_ID, CALL_AT(cursor), .flags = FIELD_REQUIRED, .prefix = ID_EVENT,
-         .about = "name the event to compare this one with"},
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, ID_EVENT), fields);
+    call_with_query(call_new(request, engine, &kind, ID_EVENT), diff_fields);
 }
 
 const struct route history_routes[] = {
-    {"GET", "/v1/events", list_events, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events", list_events, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = search_fields)},
     {"GET", "/v1/events/{}/payload", get_payload, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/v1/events/{}/diff", get_diff, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/v1/events/{}/attempts", list_attempts, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}/diff", get_diff, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = diff_fields)},
+    {"GET", "/v1/events/{}/attempts", list_attempts, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = attempts_fields)},
     {"GET", "/v1/subscriptions/{}/deliveries", list_deliveries, .need = NEED_READ,
-     .open_to = TO_PORTAL},
+     .open_to = TO_PORTAL, TAKES(.query = search_fields)},
     {0},
 };

@@ -223,17 +223,22 @@ static void list_run(struct operation *operation)
         out, self->listed > call->limit ? id_format(self->kind->prefix, call->cursor, next) : NULL);
 }
 
+/* clang-format off */
+#define LIST_FIELDS(id_prefix)                                                                     \
+    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_check,       \
+     .about = "only this tenant's"},                                                               \
+    {"name", FIELD_TEXT, CALL_AT(name), .max = 128, .about = "only the one with this name"},       \
+    CURSOR_FIELD(id_prefix), LIMIT_FIELD
+/* clang-format on */
+
+static const struct field source_list_fields[] = {LIST_FIELDS(ID_SOURCE), {0}};
+static const struct field schedule_list_fields[] = {LIST_FIELDS(ID_SCHEDULE), {0}};
+
 static void list(struct request *request, void *engine, const struct origin_kind *of)
 {
     static const struct operation_kind kind = ORIGIN_CALL_KIND(ON_SEARCHER, list_run);
-    const struct field fields[] = {
-        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_check},
-        {"name", FIELD_TEXT, CALL_AT(name), .max = 128},
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = of->prefix},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(begin(request, engine, &kind, of), fields);
+    call_with_query(begin(request, engine, &kind, of),
+                    of == &source_kind ? source_list_fields : schedule_list_fields);
 }
 
 static void destroy_run(struct operation *operation)
@@ -266,15 +271,19 @@ HANDLERS(change)
 HANDLERS(destroy)
 
 const struct route origin_routes[] = {
-    {"POST", "/v1/sources", create_source, .open_to = TO_TENANT},
-    {"GET", "/v1/sources", list_source, .need = NEED_READ, .open_to = TO_TENANT},
+    {"POST", "/v1/sources", create_source, .open_to = TO_TENANT, TAKES(.body = source_fields)},
+    {"GET", "/v1/sources", list_source, .need = NEED_READ, .open_to = TO_TENANT,
+     TAKES(.query = source_list_fields)},
     {"GET", "/v1/sources/{}", get_source, .need = NEED_READ, .open_to = TO_TENANT},
-    {"PATCH", "/v1/sources/{}", change_source, .open_to = TO_TENANT},
+    {"PATCH", "/v1/sources/{}", change_source, .open_to = TO_TENANT, TAKES(.body = source_fields)},
     {"DELETE", "/v1/sources/{}", destroy_source, .open_to = TO_TENANT},
-    {"POST", "/v1/schedules", create_schedule, .open_to = TO_TENANT},
-    {"GET", "/v1/schedules", list_schedule, .need = NEED_READ, .open_to = TO_TENANT},
+    {"POST", "/v1/schedules", create_schedule, .open_to = TO_TENANT,
+     TAKES(.body = schedule_fields)},
+    {"GET", "/v1/schedules", list_schedule, .need = NEED_READ, .open_to = TO_TENANT,
+     TAKES(.query = schedule_list_fields)},
     {"GET", "/v1/schedules/{}", get_schedule, .need = NEED_READ, .open_to = TO_TENANT},
-    {"PATCH", "/v1/schedules/{}", change_schedule, .open_to = TO_TENANT},
+    {"PATCH", "/v1/schedules/{}", change_schedule, .open_to = TO_TENANT,
+     TAKES(.body = schedule_fields)},
     {"DELETE", "/v1/schedules/{}", destroy_schedule, .open_to = TO_TENANT},
     {0},
 };

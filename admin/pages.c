@@ -27,6 +27,11 @@ static void portal(struct request *request, void *engine G_GNUC_UNUSED)
     serve_file(request, "portal.html", PAGE_EMBEDDABLE);
 }
 
+static void reference(struct request *request, void *engine G_GNUC_UNUSED)
+{
+    serve_file(request, "docs.html", PAGE_UNFRAMED);
+}
+
 static void asset(struct request *request, void *engine G_GNUC_UNUSED)
 {
     g_autofree char *name = g_strconcat("assets/", request_segment(request), NULL);
@@ -37,6 +42,7 @@ static void asset(struct request *request, void *engine G_GNUC_UNUSED)
 const struct route page_routes[] = {
     {"GET", "/", dashboard, .authorize = request_from_anyone},
     {"GET", "/portal", portal, .authorize = request_from_anyone},
+    {"GET", "/docs", reference, .authorize = request_from_anyone},
     {"GET", "/assets/{}", asset, .authorize = request_from_anyone},
     {0},
 };

@@ -35,16 +35,22 @@ static void payload_clear(void *slot)
     g_free(g_steal_pointer((char **)slot));
 }
 
-static const struct field_custom payload_field = {payload_parse, .clear = payload_clear};
+static const struct field_custom payload_field = {payload_parse, .clear = payload_clear,
+                                                  .shape = "any"};
 
 /* Any other member of the request is a subscription's. */
-static const struct field preview_fields[] = {
-    {"subscription", FIELD_ID, AT(subscription), .prefix = ID_SUBSCRIPTION},
-    {"event", FIELD_ID, AT(event), .prefix = ID_EVENT},
-    {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .check = type_check},
-    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},
-    {"payload", FIELD_CUSTOM, AT(payload), .custom = &payload_field},
-    {"collapsed", FIELD_INTEGER, AT(collapsed), .max = INT_MAX},
+const struct field preview_fields[] = {
+    {"subscription", FIELD_ID, AT(subscription), .prefix = ID_SUBSCRIPTION,
+     .about = "a stored subscription, to which the other fields are trial changes"},
+    {"event", FIELD_ID, AT(event), .prefix = ID_EVENT,
+     .about = "a stored event to try, in place of a sample"},
+    {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .check = type_check,
+     .about = "the sample's type"},
+    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX, .about = "the sample's key"},
+    {"payload", FIELD_CUSTOM, AT(payload), .custom = &payload_field,
+     .about = "the sample's payload"},
+    {"collapsed", FIELD_INTEGER, AT(collapsed), .max = INT_MAX,
+     .about = "how many other events to pretend that it stands for"},
     {0},
 };
 

@@ -4,3 +4,4 @@
 #include "http/request.h"
 
 void preview_subscription(struct request *request, void *engine);
+extern const struct field preview_fields[];

@@ -8,7 +8,8 @@
 #include "store/search.h"
 
 static const struct field one_subscription_fields[] = {
-    {"subscription", FIELD_ID, CALL_AT(search.subscription), .prefix = ID_SUBSCRIPTION},
+    {"subscription", FIELD_ID, CALL_AT(search.subscription), .prefix = ID_SUBSCRIPTION,
+     .about = "only for this subscription"},
     {0},
 };
 
@@ -120,15 +121,17 @@ static void replay_range_run(struct operation *operation)
         task_emit(&task, answer_start(&operation->answer, 202));
 }
 
+static const struct field range_fields[] = {
+    RANGE_FIELDS,
+    {"which", FIELD_CHOICE, CALL_AT(which), "failed", .choices = replay_which_names,
+     .about = "the events that failed, those that it never got, or all"},
+    {0},
+};
+
 static void replay_range(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_WRITER, replay_range_run);
-    static const struct field fields[] = {
-        RANGE_FIELDS,
-        {"which", FIELD_CHOICE, CALL_AT(which), "failed", .choices = replay_which_names},
-        {0},
-    };
-    call_with_fields(call_new(request, engine, &kind, ID_SUBSCRIPTION), fields);
+    call_with_fields(call_new(request, engine, &kind, ID_SUBSCRIPTION), range_fields);
 }
 
 static void answer_with_task(struct operation *operation, bool cancel_it)
@@ -180,14 +183,15 @@ static void test_run(struct operation *operation)
     answer_with_event(operation, 202, call->event);
 }
 
+static const struct field test_fields[] = {
+    {"type", FIELD_TEXT, CALL_AT(search.type), OWN_TYPE_PREFIX "test", .max = TYPE_MAX,
+     .check = type_check, .about = "the test event's type"},
+    {0},
+};
+
 static void test(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_WRITER, test_run);
-    static const struct field fields[] = {
-        {"type", FIELD_TEXT, CALL_AT(search.type), OWN_TYPE_PREFIX "test", .max = TYPE_MAX,
-         .check = type_check},
-        {0},
-    };
     struct call *call = call_new(request, engine, &kind, ID_SUBSCRIPTION);
     struct problem *problem = &call->operation.answer.problem;
     struct span payload = {0};
@@ -196,15 +200,18 @@ static void test(struct request *request, void *engine)
     event_set_payload(call->event, payload.data ? payload : span_of_text("{\"test\":true}"));
     action_submit_test(&call->operation, &call->event,
                        call->document && request_query(request, NULL, NULL, problem) &&
-                           fields_parse(fields, call, call->document, problem));
+                           fields_parse(test_fields, call, call->document, problem));
 }
 
 const struct route recovery_routes[] = {
-    {"POST", "/v1/events/{}/replay", replay_event, .open_to = TO_PORTAL},
-    {"POST", "/v1/events/{}/cancel", cancel, .open_to = TO_TENANT},
+    {"POST", "/v1/events/{}/replay", replay_event, .open_to = TO_PORTAL,
+     TAKES(.body = one_subscription_fields)},
+    {"POST", "/v1/events/{}/cancel", cancel, .open_to = TO_TENANT,
+     TAKES(.body = one_subscription_fields)},
     {"DELETE", "/v1/events/{}/payload", erase_payload, .open_to = TO_TENANT},
-    {"POST", "/v1/subscriptions/{}/replay", replay_range, .open_to = TO_PORTAL},
-    {"POST", "/v1/subscriptions/{}/test", test, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions/{}/replay", replay_range, .open_to = TO_PORTAL,
+     TAKES(.body = range_fields)},
+    {"POST", "/v1/subscriptions/{}/test", test, .open_to = TO_PORTAL, TAKES(.body = test_fields)},
     {"GET", "/v1/tasks/{}", get_task, .need = NEED_READ, .open_to = TO_PORTAL},
     {"POST", "/v1/tasks/{}/cancel", cancel_task, .open_to = TO_PORTAL},
     {0},

@@ -7,6 +7,7 @@
 #include "core/emit.h"
 #include "core/json.h"
 #include "delivery/manage.h"
+#include "subscriptions/rotation.h"
 
 static void write_subscription(GString *out, const struct subscription *subscription,
                                bool with_secret)
@@ -99,18 +100,19 @@ static void list_run(struct operation *operation)
     emit_list_close(out, NULL);
 }
 
+static const struct field list_fields[] = {
+    TENANT_FIELD,
+    {"name", FIELD_TEXT, CALL_AT(name), .max = 128,
+     .about = "only the one with this name, in `tenant` or else in `default`"},
+    CURSOR_FIELD(ID_SUBSCRIPTION),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
-    static const struct field fields[] = {
-        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,
-         .check = tenant_or_all_check},
-        {"name", FIELD_TEXT, CALL_AT(name), .max = 128},
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_SUBSCRIPTION},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, NULL), fields);
+    call_with_query(call_new(request, engine, &kind, NULL), list_fields);
 }
 
 static void destroy(struct request *request, void *engine)
@@ -161,15 +163,19 @@ static void rotate(struct request *request, void *engine)
 }
 
 const struct route subscription_routes[] = {
-    {"POST", "/v1/subscriptions", create, .open_to = TO_PORTAL},
-    {"GET", "/v1/subscriptions", list, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions", create, .open_to = TO_PORTAL, TAKES(.body = subscription_fields)},
+    {"GET", "/v1/subscriptions", list, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = list_fields)},
     {"GET", "/v1/subscriptions/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"PATCH", "/v1/subscriptions/{}", change, .open_to = TO_PORTAL},
+    {"PATCH", "/v1/subscriptions/{}", change, .open_to = TO_PORTAL,
+     TAKES(.body = subscription_fields)},
     {"DELETE", "/v1/subscriptions/{}", destroy, .open_to = TO_PORTAL},
     {"GET", "/v1/subscriptions/{}/secret", get_secret, .open_to = TO_PORTAL},
-    {"POST", "/v1/subscriptions/{}/secret/rotate", rotate, .open_to = TO_PORTAL},
+    {"POST", "/v1/subscriptions/{}/secret/rotate", rotate, .open_to = TO_PORTAL,
+     TAKES(.body = rotation_fields)},
     {"POST", "/v1/subscriptions/preview", preview_subscription, .body = BODY_BATCH,
-     .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/v1/events/{}/explain", explain_event, .need = NEED_READ, .open_to = TO_PORTAL},
+     .need = NEED_READ, .open_to = TO_PORTAL, TAKES(.body = preview_fields)},
+    {"GET", "/v1/events/{}/explain", explain_event, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = explain_fields)},
     {0},
 };

@@ -53,15 +53,16 @@ static void list_run(struct operation *operation)
     call_list((struct call *)operation, RESOURCE_TENANT, TENANT_CURSOR, list_one);
 }
 
+static const struct field list_fields[] = {
+    CURSOR_FIELD(TENANT_CURSOR),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
-    static const struct field fields[] = {
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = TENANT_CURSOR},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, NULL), fields);
+    call_with_query(call_new(request, engine, &kind, NULL), list_fields);
 }
 
 static void save_run(struct operation *operation)
@@ -107,18 +108,20 @@ struct link_wish {
     bool read_only;
 };
 
+static const struct field link_fields[] = {
+    {"expires_in", FIELD_DURATION, offsetof(struct link_wish, lifetime_ms), "1h", .min = 1,
+     .max = PORTAL_LIFETIME_MAX_MS, .about = "how long the link works"},
+    {"read_only", FIELD_BOOL, offsetof(struct link_wish, read_only), .fallback = "false",
+     .about = "it may look, but change nothing"},
+    {0},
+};
+
 static void link_run(struct operation *operation)
 {
-    static const struct field fields[] = {
-        {"expires_in", FIELD_DURATION, offsetof(struct link_wish, lifetime_ms), "1h", .min = 1,
-         .max = PORTAL_LIFETIME_MAX_MS},
-        {"read_only", FIELD_BOOL, offsetof(struct link_wish, read_only), .fallback = "false"},
-        {0},
-    };
     const struct call *call = (struct call *)operation;
     struct link_wish wish = {0};
     g_auto(portal_link_t) link = {0};
-    if (!fields_parse(fields, &wish, call->document, &operation->answer.problem) ||
+    if (!fields_parse(link_fields, &wish, call->document, &operation->answer.problem) ||
         !portal_link_make(operation, call->search.tenant, wish.lifetime_ms, wish.read_only, &link))
         return;
     GString *out = answer_start(&operation->answer, 201);
@@ -151,12 +154,14 @@ static void expire_links(struct request *request, void *engine)
 }
 
 const struct route tenant_routes[] = {
-    {"POST", "/v1/tenants", create, .open_to = TO_OPERATOR},
-    {"GET", "/v1/tenants", list, .need = NEED_READ, .open_to = TO_TENANT},
+    {"POST", "/v1/tenants", create, .open_to = TO_OPERATOR, TAKES(.body = tenant_fields)},
+    {"GET", "/v1/tenants", list, .need = NEED_READ, .open_to = TO_TENANT,
+     TAKES(.query = list_fields)},
     {"GET", "/v1/tenants/{}", get, .need = NEED_READ, .open_to = TO_TENANT},
-    {"PATCH", "/v1/tenants/{}", change, .open_to = TO_OPERATOR},
+    {"PATCH", "/v1/tenants/{}", change, .open_to = TO_OPERATOR, TAKES(.body = tenant_fields)},
     {"DELETE", "/v1/tenants/{}", erase, .open_to = TO_OPERATOR},
-    {"POST", "/v1/tenants/{}/portal-links", make_link, .open_to = TO_TENANT},
+    {"POST", "/v1/tenants/{}/portal-links", make_link, .open_to = TO_TENANT,
+     TAKES(.body = link_fields)},
     {"DELETE", "/v1/tenants/{}/portal-links", expire_links, .open_to = TO_TENANT},
     {0},
 };

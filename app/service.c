@@ -6,6 +6,7 @@
 #include "core/log.h"
 #include "delivery/access/keyring.h"
 #include "gateway/gateway.h"
+#include "openapi/openapi.h"
 #include "store/folder.h"
 #include "svix/svix.h"
 
@@ -17,21 +18,37 @@
 enum { SLOTS_MAX = 4096 };
 
 static const struct route *const tables[] = {
-    publish_routes,       svix_publish_routes,
-    completion_routes,    wait_routes,
-    history_routes,       subscription_routes,
-    recovery_routes,      tenant_routes,
-    token_routes,         event_type_routes,
-    audit_routes,         configuration_routes,
-    health_routes,        node_routes,
-    summary_routes,       standing_routes,
-    metrics_routes,       receive_routes,
-    origin_routes,        feed_routes,
-    page_routes,          svix_application_routes,
-    svix_endpoint_routes, svix_credential_routes,
-    svix_message_routes,  svix_attempt_routes,
-    svix_recovery_routes, svix_event_type_routes,
-    svix_session_routes,  NULL,
+    publish_routes,
+    svix_publish_routes,
+    completion_routes,
+    wait_routes,
+    history_routes,
+    subscription_routes,
+    recovery_routes,
+    tenant_routes,
+    token_routes,
+    event_type_routes,
+    audit_routes,
+    configuration_routes,
+    health_routes,
+    node_routes,
+    summary_routes,
+    standing_routes,
+    metrics_routes,
+    receive_routes,
+    origin_routes,
+    feed_routes,
+    page_routes,
+    svix_application_routes,
+    svix_endpoint_routes,
+    svix_credential_routes,
+    svix_message_routes,
+    svix_attempt_routes,
+    svix_recovery_routes,
+    svix_event_type_routes,
+    svix_session_routes,
+    openapi_routes,
+    NULL,
 };
 
 static const struct dialect *const dialects[] = {&svix_dialect, NULL};
@@ -114,6 +131,7 @@ static void start_server(struct service *service)
         .tls = service->tls,
         .embedders = settings->portal_origin,
     };
+    openapi_describe(tables);
     service->server = server_start(service->loop, &options);
     service->listener = -1;
 }

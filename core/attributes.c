@@ -88,7 +88,8 @@ static bool attributes_parse(void *slot, const json_t *value, const char *name,
     return attributes_check(value, problem);
 }
 
-const struct field_custom attributes_field = {attributes_parse, .clear = attributes_clear};
+const struct field_custom attributes_field = {attributes_parse, .clear = attributes_clear,
+                                              .shape = "object"};
 
 char *attribute_text(const struct event *event, const char *name)
 {

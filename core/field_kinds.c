@@ -72,7 +72,9 @@ static void value_emit(GString *out, const char *name, const void *slot,
     emit_raw(out, name, text, strlen(text));
 }
 
-const struct field_custom prose_field = {prose_parse, prose_emit, text_clear};
-const struct field_custom json_value_field = {value_parse, value_emit, text_clear};
-const struct field_custom json_object_field = {object_parse, value_emit, text_clear};
-const struct field_custom string_list_field = {list_parse, value_emit, text_clear};
+const struct field_custom prose_field = {prose_parse, prose_emit, text_clear, .shape = "string?"};
+const struct field_custom json_value_field = {value_parse, value_emit, text_clear, .shape = "any"};
+const struct field_custom json_object_field = {object_parse, value_emit, text_clear,
+                                               .shape = "object?"};
+const struct field_custom string_list_field = {list_parse, value_emit, text_clear,
+                                               .shape = "string[]?"};

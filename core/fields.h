@@ -46,6 +46,9 @@ struct field_custom {
     bool (*parse)(void *slot, const json_t *value, const char *name, struct problem *problem);
     void (*emit)(GString *out, const char *name, const void *slot, enum audience audience);
     void (*clear)(void *slot);
+    /* For the API's description: a shape (see openapi/chapter.h), or an optional object's table. */
+    const char *shape;
+    const struct field *members;
 };
 
 /* A table ends with an entry that has no name. A field that is absent, with no default, is zero. */
@@ -62,6 +65,7 @@ struct field {
     const struct field *members;
     const struct field_custom *custom;
     const char *about;
+    const char *shape; /* in place of `custom`'s */
 };
 
 /* Sets the defaults in a zeroed struct. */

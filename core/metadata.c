@@ -39,4 +39,5 @@ static void metadata_emit(GString *out, const char *name, const void *slot,
     emit_raw(out, name, text, strlen(text));
 }
 
-const struct field_custom metadata_field = {metadata_parse, metadata_emit, metadata_clear};
+const struct field_custom metadata_field = {metadata_parse, metadata_emit, metadata_clear,
+                                            .shape = "string{}"};

@@ -13,7 +13,7 @@ const char *const replay_which_names[] = {"failed", "missing", "all", NULL};
 static const char *const kind_names[] = {"replay", "drain", "erase", NULL};
 static const char *const task_state_names[] = {"running", "completed", "cancelled", NULL};
 
-static const struct field task_fields[] = {
+const struct field task_fields[] = {
     {"id", FIELD_ID, AT(id), .prefix = ID_TASK},
     {"kind", FIELD_CHOICE, AT(kind), "replay", .choices = kind_names},
     {"state", FIELD_CHOICE, AT(state), "running", .choices = task_state_names},
@@ -23,9 +23,11 @@ static const struct field task_fields[] = {
     {"since", FIELD_TIME, AT(since_ms), .flags = 0},
     {"until", FIELD_TIME, AT(until_ms), .flags = 0},
     {"cursor", FIELD_ID, AT(cursor), .flags = FIELD_HIDDEN, .prefix = ID_EVENT},
-    {"reached", FIELD_TIME, AT(reached_ms), .flags = 0},
-    {"examined", FIELD_INTEGER, AT(examined), "0", .max = INT64_C(1) << 53},
-    {"affected", FIELD_INTEGER, AT(affected), "0", .max = INT64_C(1) << 53},
+    {"reached", FIELD_TIME, AT(reached_ms), .about = "the time of the event that it has come to"},
+    {"examined", FIELD_INTEGER, AT(examined), "0", .max = INT64_C(1) << 53,
+     .about = "how many events it has looked at"},
+    {"affected", FIELD_INTEGER, AT(affected), "0", .max = INT64_C(1) << 53,
+     .about = "how many of those it has acted on"},
     {"scrubbing", FIELD_BOOL, AT(scrubbing), .flags = FIELD_HIDDEN},
     {"created_at", FIELD_TIME, AT(created_ms), .flags = 0},
     {"finished_at", FIELD_TIME, AT(finished_ms), .flags = 0},

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/fields.h"
 #include "delivery/engine.h"
 
 enum task_kind {
@@ -60,3 +61,5 @@ struct tasks *tasks_new(struct engine *engine);
 void tasks_free(struct tasks *tasks);
 void tasks_load(struct tasks *tasks, struct store *store);
 void tasks_resume(struct tasks *tasks, int64_t id);
+
+extern const struct field task_fields[];

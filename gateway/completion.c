@@ -30,7 +30,8 @@ static const struct field report_fields[] = {
      .flags = FIELD_REQUIRED, .about = "copy it from the delivery"},
     {"status", FIELD_CHOICE, offsetof(struct report, outcome), .flags = FIELD_REQUIRED,
      .choices = outcome_names, .about = "completed, failed or working"},
-    {"retry", FIELD_BOOL, offsetof(struct report, retry), .fallback = "true"},
+    {"retry", FIELD_BOOL, offsetof(struct report, retry), .fallback = "true",
+     .about = "with `failed`: false makes the failure final"},
     {0},
 };
 
@@ -189,15 +190,19 @@ static void note_origin(const struct request *request, const struct engine *engi
                    g_uri_peek_scheme(engine->options.public_url), host);
 }
 
+static const struct field pull_fields[] = {
+    {"max", FIELD_INTEGER, offsetof(struct pull_request, max), "1", .min = 1, .max = PULL_MAX,
+     .about = "the most deliveries to take"},
+    {"wait", FIELD_DURATION, offsetof(struct pull_request, wait_ms), .max = WAIT_MAX_MS,
+     .about = "how long to wait if there are none"},
+    {"lease", FIELD_DURATION, offsetof(struct pull_request, lease_ms), .min = 10,
+     .max = 30 * DAY_MS,
+     .about = "how long they are yours; the subscription's `completion_timeout`, if left out"},
+    {0},
+};
+
 static void pull(struct request *request, void *engine)
 {
-    static const struct field fields[] = {
-        {"max", FIELD_INTEGER, offsetof(struct pull_request, max), "1", .min = 1, .max = PULL_MAX},
-        {"wait", FIELD_DURATION, offsetof(struct pull_request, wait_ms), .max = WAIT_MAX_MS},
-        {"lease", FIELD_DURATION, offsetof(struct pull_request, lease_ms), .min = 10,
-         .max = 30 * DAY_MS},
-        {0},
-    };
     struct pull_request wish = {
         .reply = request_answer, .is_gone = request_is_gone, .caller = request};
     note_origin(request, engine, &wish);
@@ -208,7 +213,7 @@ static void pull(struct request *request, void *engine)
         problem_set(&problem, 404, NULL, NO_SUCH_SUBSCRIPTION);
     else if (!subscription_is_pull(lane->subscription))
         problem_set(&problem, 409, "url", "This subscription has a url, so its events are pushed.");
-    else if (request_document(request, fields, &wish, &problem))
+    else if (request_document(request, pull_fields, &wish, &problem))
         pull_enqueue(lane, &wish);
     if (problem.status)
         request_refuse(request, &problem);
@@ -216,7 +221,8 @@ static void pull(struct request *request, void *engine)
 
 const struct route completion_routes[] = {
     {"POST", "/v1/completions", report, .body = BODY_BATCH, .open_to = TO_PORTAL},
-    {"POST", COMPLETION_PATH "{}", report, BODY_PAYLOAD, .authorize = has_receipt},
-    {"POST", "/v1/subscriptions/{}/pull", pull, .open_to = TO_PORTAL},
+    {"POST", COMPLETION_PATH "{}", report, BODY_PAYLOAD, .authorize = has_receipt,
+     TAKES(.body = &report_fields[1])},
+    {"POST", "/v1/subscriptions/{}/pull", pull, .open_to = TO_PORTAL, TAKES(.body = pull_fields)},
     {0},
 };

@@ -26,25 +26,33 @@ const char *draft_type_check(const char *text)
     {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .flags = FIELD_REQUIRED,                       \
      .check = draft_type_check, .about = "say what happened, as in type=invoice.paid"}
 #define OPTION_FIELDS                                                                              \
-    {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_check},                  \
-    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},                                                  \
-    {"priority", FIELD_CHOICE, AT(priority), .choices = priority_names},                           \
-    {"deliver_at", FIELD_TIME, AT(deliver_ms), .flags = 0},                                        \
-    {"delay", FIELD_DURATION, AT(delay_ms), .max = DELAY_MAX_MS},                                  \
-    {"ttl", FIELD_DURATION, AT(ttl_ms), .min = 1, .max = DELAY_MAX_MS}
+    {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_check,                   \
+     .about = "whose event it is; the token's tenant or `default`, if left out"},                  \
+    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX,                                                   \
+     .about = "what it is about, for ordering, changes and search"},                               \
+    {"priority", FIELD_CHOICE, AT(priority), .choices = priority_names,                            \
+     .about = "its place in each subscription's queue"},                                           \
+    {"deliver_at", FIELD_TIME, AT(deliver_ms), .about = "when to deliver it"},                     \
+    {"delay", FIELD_DURATION, AT(delay_ms), .max = DELAY_MAX_MS,                                   \
+     .about = "how long to hold it, in place of `deliver_at`"},                                    \
+    {"ttl", FIELD_DURATION, AT(ttl_ms), .min = 1, .max = DELAY_MAX_MS,                             \
+     .about = "how long it is worth delivering"}
+#define WAIT_FIELD                                                                                 \
+    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS,                                      \
+     .about = "how long to hold the answer, for the deliveries to end"}
 /* clang-format on */
 
 const struct field draft_query_fields[] = {
     TYPE_FIELD,
     OPTION_FIELDS,
-    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
+    WAIT_FIELD,
     {0},
 };
 
 const struct field draft_option_fields[] = {
     {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .about = "If given, the CloudEvent's own"},
     OPTION_FIELDS,
-    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
+    WAIT_FIELD,
     {0},
 };
 
@@ -57,9 +65,12 @@ const struct field draft_context_fields[] = {
 const struct field draft_line_fields[] = {
     TYPE_FIELD,
     OPTION_FIELDS,
-    {"idempotency_key", FIELD_TEXT, AT(idempotency_key), .max = KEY_MAX},
-    {"content_type", FIELD_TEXT, AT(content_type), .max = 256},
-    {"payload_encoding", FIELD_CHOICE, AT(encoding), .choices = encoding_names},
+    {"idempotency_key", FIELD_TEXT, AT(idempotency_key), .max = KEY_MAX,
+     .about = "a repeat within a day gets the first event"},
+    {"content_type", FIELD_TEXT, AT(content_type), .max = 256,
+     .about = "the payload's content type"},
+    {"payload_encoding", FIELD_CHOICE, AT(encoding), .choices = encoding_names,
+     .about = "`text` or `base64`, if `payload` is a string that stands for other bytes"},
     {"attributes", FIELD_CUSTOM, AT(attributes), .custom = &attributes_field,
      .about = "CloudEvents attributes, traceparent and the like, as an export has them"},
     {0},

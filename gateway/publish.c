@@ -200,8 +200,8 @@ static void publish(struct request *request, void *engine)
 
 const struct route publish_routes[] = {
     {"POST", "/v1/events", publish, .body = BODY_PAYLOAD, .need = NEED_PUBLISH,
-     .open_to = TO_TENANT},
+     .open_to = TO_TENANT, TAKES(.query = draft_query_fields)},
     {"POST", "/v1/events/batch", publish_batch, .body = BODY_BATCH, .need = NEED_PUBLISH,
-     .open_to = TO_TENANT},
+     .open_to = TO_TENANT, TAKES(.body = draft_line_fields)},
     {0},
 };

@@ -57,15 +57,19 @@ static const char *header_of(const void *request, const char *name)
     return request_header(request, name);
 }
 
+static const struct field token_parameter[] = {
+    {"token", FIELD_TEXT, 0, .max = TOKEN_BYTES_MAX,
+     .about = "with provider `token`: the secret, if no header can carry it"},
+    {0}};
+
 static bool check_token(const struct request *request, const struct source *source,
                         struct problem *problem)
 {
-    static const struct field fields[] = {{"token", FIELD_TEXT, 0, .max = TOKEN_BYTES_MAX}, {0}};
     const char *header = request_header(request, source_scheme(source).signature_header);
     g_autofree char *parameter = NULL;
     /* The rest of a query is the sender's own business. */
     struct problem ignored;
-    request_query(request, fields, (void *)&parameter, &ignored);
+    request_query(request, token_parameter, (void *)&parameter, &ignored);
     return verify_token(source, parameter ? parameter : header, clock_wall_ms(), problem);
 }
 
@@ -172,6 +176,7 @@ static void receive(struct request *request, void *context)
 }
 
 const struct route receive_routes[] = {
-    {"POST", SOURCE_PATH "{}", receive, BODY_PAYLOAD, .authorize = check_head},
+    {"POST", SOURCE_PATH "{}", receive, BODY_PAYLOAD, .authorize = check_head,
+     TAKES(.query = token_parameter)},
     {0},
 };

@@ -131,12 +131,16 @@ bool wait_read_preference(const struct request *request, int64_t *wait_ms, struc
     return true;
 }
 
+static const struct field wait_fields[] = {
+    {"wait", FIELD_DURATION, 0, .max = WAIT_MAX_MS,
+     .about = "how long to hold the answer, for the deliveries to end"},
+    {0}};
+
 static void get_event(struct request *request, void *engine)
 {
-    static const struct field fields[] = {{"wait", FIELD_DURATION, 0, .max = WAIT_MAX_MS}, {0}};
     struct problem problem;
     int64_t wait_ms = 0;
-    if (request_query(request, fields, &wait_ms, &problem) &&
+    if (request_query(request, wait_fields, &wait_ms, &problem) &&
         wait_read_preference(request, &wait_ms, &problem))
         wait_begin(engine, request, request_id(request, ID_EVENT), 0, wait_ms);
     else
@@ -144,6 +148,7 @@ static void get_event(struct request *request, void *engine)
 }
 
 const struct route wait_routes[] = {
-    {"GET", "/v1/events/{}", get_event, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/events/{}", get_event, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = wait_fields)},
     {0},
 };

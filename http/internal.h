@@ -90,8 +90,8 @@ struct request {
     GList link;
 
     struct answer answer;
-    bool own_page;      /* the answer is a file of ours, with its own policy */
-    GPtrArray *headers; /* names and values in turn, or NULL */
+    struct span own_page; /* if set, the body: a file of ours, with its own policy */
+    GPtrArray *headers;   /* names and values in turn, or NULL */
     struct stream stream;
 };
 

@@ -45,9 +45,7 @@ void page_answer(struct request *request, const struct page_file *file, enum pag
                        role == PAGE_ASSET ? "max-age=31536000, immutable" : "no-cache");
     add_policy(request, role == PAGE_EMBEDDABLE ? request->server->options.embedders : NULL);
 
-    struct answer answer = {0};
-    g_string_append_len(answer_start(&answer, 200), body.data, (gssize)body.size);
-    answer.content_type = g_strdup(file->content_type);
-    request->own_page = true;
+    struct answer answer = {200, .content_type = g_strdup(file->content_type)};
+    request->own_page = body;
     request_answer(request, &answer);
 }

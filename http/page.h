@@ -16,6 +16,7 @@ enum page_role {
     PAGE_EMBEDDABLE, /* in the server's `embedders` */
 };
 
+/* The bytes of `file` are not copied, and must outlive the server. */
 void page_answer(struct request *request, const struct page_file *file, enum page_role role);
 
 /* What is wrong with a list of origins for `embedders`, or NULL. */

@@ -87,16 +87,17 @@ static struct MHD_Response *whole_response(struct request *request)
     }
 
     /* The body stays with the request, which outlives the response. */
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        answer->body ? answer->body->len : 0, answer->body ? answer->body->str : NULL,
-        MHD_RESPMEM_PERSISTENT);
+    struct span body =
+        answer->body ? (struct span){answer->body->str, answer->body->len} : request->own_page;
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_PERSISTENT);
     if (problem) {
         MHD_add_response_header(response, "Content-Type", problem_type);
         add_problem_headers(response, request, problem);
     } else if (answer->content_type) {
         MHD_add_response_header(response, "Content-Type", answer->content_type);
         /* Any other bytes are a producer's, and must not run as a page of ours. */
-        if (!request->own_page)
+        if (!request->own_page.data)
             MHD_add_response_header(response, "Content-Security-Policy",
                                     "sandbox; default-src 'none'");
         MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");

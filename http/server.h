@@ -23,6 +23,13 @@ enum open_to { TO_OPERATOR, TO_TENANT, TO_PORTAL };
 
 enum { SEGMENTS_MAX = 4 };
 
+/* The tables that a handler reads its query and its body with, for the API's description. */
+struct takes {
+    const struct field *query, *body;
+};
+
+#define TAKES(...) .takes = (&(const struct takes){__VA_ARGS__})
+
 /* A table ends with an entry that has no method. One that says nothing is the operator's alone. */
 struct route {
     const char *method;
@@ -33,6 +40,7 @@ struct route {
     bool (*authorize)(const struct request *request, void *context, struct problem *problem);
     enum need need;
     enum open_to open_to;
+    const struct takes *takes; /* may be NULL */
 };
 
 /* How every refusal under a prefix of paths is written, in place of RFC 9457. */

@@ -49,15 +49,21 @@ static void statuses_emit(GString *out, const char *name, const void *slot,
     emit_close(out, ']');
 }
 
-static const struct field_custom statuses_field = {statuses_parse, statuses_emit, statuses_clear};
+static const struct field_custom statuses_field = {statuses_parse, statuses_emit, statuses_clear,
+                                                   .shape = "integer[]"};
 
 static const struct field members[] = {
-    {"max_events", FIELD_INTEGER, AT(max_events), "1000", .min = 1, .max = BATCH_MEMBERS_MAX},
-    {"max_bytes", FIELD_SIZE, AT(max_bytes), "1MiB", .min = 1, .max = 4 * MIB},
-    {"max_wait", FIELD_DURATION, AT(max_wait_ms), "1s", .max = HOUR_MS},
-    {"split_on", FIELD_CUSTOM, AT(split_on), "[400, 413, 422]", .custom = &statuses_field},
-    {"encoding", FIELD_CHOICE, AT(encoding), "ndjson", .choices = encoding_names},
-    {"gzip", FIELD_BOOL, AT(gzip), .fallback = "false"},
+    {"max_events", FIELD_INTEGER, AT(max_events), "1000", .min = 1, .max = BATCH_MEMBERS_MAX,
+     .about = "the most events in a request"},
+    {"max_bytes", FIELD_SIZE, AT(max_bytes), "1MiB", .min = 1, .max = 4 * MIB,
+     .about = "the most bytes of events in a request"},
+    {"max_wait", FIELD_DURATION, AT(max_wait_ms), "1s", .max = HOUR_MS,
+     .about = "how long an event may wait for others"},
+    {"split_on", FIELD_CUSTOM, AT(split_on), "[400, 413, 422]", .custom = &statuses_field,
+     .about = "statuses that split a batch, to find the row at fault"},
+    {"encoding", FIELD_CHOICE, AT(encoding), "ndjson", .choices = encoding_names,
+     .about = "a line for each event, or a JSON array"},
+    {"gzip", FIELD_BOOL, AT(gzip), .fallback = "false", .about = "compress the body"},
     {0},
 };
 
@@ -89,7 +95,8 @@ static void batching_clear(void *slot)
     g_clear_pointer((struct batching **)slot, g_free);
 }
 
-const struct field_custom batching_field = {batching_parse, batching_emit, batching_clear};
+const struct field_custom batching_field = {batching_parse, batching_emit, batching_clear,
+                                            .members = members};
 
 static void fill_in(GString *text, const char *id)
 {

@@ -42,7 +42,8 @@ static void labels_emit(GString *out, const char *name, const void *slot,
     emit_texts(out, name, *(char **const *)slot);
 }
 
-const struct field_custom labels_field = {labels_parse, labels_emit, labels_clear};
+const struct field_custom labels_field = {labels_parse, labels_emit, labels_clear,
+                                          .shape = "string[]?"};
 
 struct span event_labels(const struct event *event, const char *name)
 {

@@ -7,9 +7,10 @@
 #define NAME "fallback.subscription"
 
 static const struct field members[] = {
-    {"subscription", FIELD_ID, offsetof(struct subscription, fallback), .prefix = ID_SUBSCRIPTION},
+    {"subscription", FIELD_ID, offsetof(struct subscription, fallback), .prefix = ID_SUBSCRIPTION,
+     .about = "the subscription that then gets the event"},
     {"after", FIELD_DURATION, offsetof(struct subscription, fallback_after_ms), "5m", .min = 100,
-     .max = 30 * DAY_MS},
+     .max = 30 * DAY_MS, .about = "how long a delivery may stay unfinished"},
     {0},
 };
 
@@ -42,7 +43,8 @@ static void fallback_emit(GString *out, const char *name, const void *slot, enum
         emit_null(out, name);
 }
 
-const struct field_custom fallback_field = {fallback_parse, fallback_emit, fallback_clear};
+const struct field_custom fallback_field = {fallback_parse, fallback_emit, fallback_clear,
+                                            .members = members};
 
 bool fallback_check(struct store *store, const struct subscription *subscription,
                     const struct actor *actor, struct problem *problem)

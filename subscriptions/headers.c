@@ -120,4 +120,5 @@ static void headers_emit(GString *out, const char *name, const void *slot, enum 
     emit_close(out, '}');
 }
 
-const struct field_custom headers_field = {headers_parse, headers_emit, headers_clear};
+const struct field_custom headers_field = {headers_parse, headers_emit, headers_clear,
+                                           .shape = "string{}?"};

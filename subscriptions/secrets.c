@@ -115,7 +115,8 @@ static void secret_emit(GString *out, const char *name, const void *slot,
     emit_text(out, name, ((const struct secret *)slot)->text);
 }
 
-const struct field_custom secret_field = {secret_parse, secret_emit, secret_clear};
+const struct field_custom secret_field = {secret_parse, secret_emit, secret_clear,
+                                          .shape = "string"};
 
 static void public_key_emit(GString *out, const char *name, const void *slot,
                             enum audience audience)
@@ -128,7 +129,8 @@ static void leave_alone(void *slot G_GNUC_UNUSED)
 {
 }
 
-const struct field_custom public_key_field = {.emit = public_key_emit, .clear = leave_alone};
+const struct field_custom public_key_field = {
+    .emit = public_key_emit, .clear = leave_alone, .shape = "string?"};
 
 static const struct field retired_fields[] = {
     {"secret", FIELD_CUSTOM, 0, .custom = &secret_field},
@@ -196,4 +198,5 @@ static void retired_clear(void *slot)
     g_clear_pointer((GArray **)slot, g_array_unref);
 }
 
-const struct field_custom retired_secrets_field = {retired_parse, retired_emit, retired_clear};
+const struct field_custom retired_secrets_field = {retired_parse, retired_emit, retired_clear,
+                                                   .shape = "any"};

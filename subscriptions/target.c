@@ -144,7 +144,8 @@ static void emit_field(GString *out, const char *name, const void *slot, enum au
     emit_text(out, name, audience == FOR_STORE ? target->written : shown);
 }
 
-const struct field_custom target_field = {parse_field, emit_field, target_clear};
+const struct field_custom target_field = {parse_field, emit_field, target_clear,
+                                          .shape = "string?"};
 
 static char *origin_of(CURLU *url)
 {

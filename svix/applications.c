@@ -23,7 +23,8 @@ static const struct field application_fields[] = {
     {"uid", FIELD_TEXT, AT(uid), .max = TENANT_MAX, .check = tenant_check,
      .about = "your own name for it, which paths take in place of its id"},
     THROTTLE_FIELDS(struct application_in),
-    {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field},
+    {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field,
+     .about = "strings for your own use"},
     {0},
 };
 
@@ -171,7 +172,8 @@ static void list_run(struct ask *ask)
 static const struct field list_fields[] = {
     PAGE_FIELDS,
     ORDER_FIELD,
-    {"exclude_apps_with_no_endpoints", FIELD_BOOL, QUERY_AT(needs_endpoint), "false", .flags = 0},
+    {"exclude_apps_with_no_endpoints", FIELD_BOOL, QUERY_AT(needs_endpoint), "false",
+     .about = "leaves out those with no endpoints"},
     {"exclude_apps_with_disabled_endpoints", FIELD_BOOL, QUERY_AT(needs_enabled_endpoint), "false",
      .about = "leaves out those whose endpoints are all disabled"},
     {0},
@@ -185,8 +187,8 @@ static const struct field create_fields[] = {
 
 #define APPLICATION_BODY ASK_BODY(application_fields, struct application_in)
 
-ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, .query = list_fields)
-ASK_HANDLER(create, ASK_ON(ON_WRITER), create_run, .query = create_fields, APPLICATION_BODY,
+ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, .takes.query = list_fields)
+ASK_HANDLER(create, ASK_ON(ON_WRITER), create_run, .takes.query = create_fields, APPLICATION_BODY,
             .remembered_as = "application")
 ASK_HANDLER(get, ASK_ON(ON_READER), get_run, .path = {PART_APPLICATION})
 ASK_HANDLER(upsert, ASK_ON(ON_WRITER), upsert_run, APPLICATION_BODY)
@@ -195,11 +197,11 @@ ASK_HANDLER(patch, ASK_ON(ON_WRITER), patch_run, {PART_APPLICATION}, APPLICATION
 ASK_HANDLER(destroy, ASK_ON(ON_WRITER), delete_run, .path = {PART_APPLICATION})
 
 const struct route svix_application_routes[] = {
-    {"GET", "/api/v1/app", list, .need = NEED_READ, .open_to = TO_TENANT},
-    {"POST", "/api/v1/app", .handle = create},
-    {"GET", "/api/v1/app/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"PUT", "/api/v1/app/{}", .handle = upsert},
-    {"PATCH", "/api/v1/app/{}", .handle = patch},
-    {"DELETE", "/api/v1/app/{}", .handle = destroy},
+    {"GET", "/api/v1/app", ASKS(list), .need = NEED_READ, .open_to = TO_TENANT},
+    {"POST", "/api/v1/app", ASKS(create)},
+    {"GET", "/api/v1/app/{}", ASKS(get), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"PUT", "/api/v1/app/{}", ASKS(upsert)},
+    {"PATCH", "/api/v1/app/{}", ASKS(patch)},
+    {"DELETE", "/api/v1/app/{}", ASKS(destroy)},
     {0},
 };

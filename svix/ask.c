@@ -121,9 +121,9 @@ static bool read_body(struct ask *ask, const struct request *request)
     /* Svix writes "no description" as an empty one. */
     if (g_strcmp0(json_string_value(json_object_get(ask->document, "description")), "") == 0)
         json_object_set(ask->document, "description", json_null());
-    fields_init(recipe->body, ask->input);
-    return fields_merge(recipe->body, ask->input, ask->document, FOR_USER, ask->problem) &&
-           (recipe->partial || fields_require(recipe->body, ask->input, ask->problem));
+    fields_init(recipe->takes.body, ask->input);
+    return fields_merge(recipe->takes.body, ask->input, ask->document, FOR_USER, ask->problem) &&
+           (recipe->partial || fields_require(recipe->takes.body, ask->input, ask->problem));
 }
 
 char *ask_name_in(const struct request *request, size_t segment)
@@ -140,9 +140,9 @@ void ask_submit(struct request *request, struct engine *engine, const struct rec
         ask->names[i] = ask_name_in(request, i);
     if (recipe->remembered_as)
         reply_identify(ask, request);
-    bool valid = request_lax_query(request, recipe->query, &ask->query, ask->problem) ||
+    bool valid = request_lax_query(request, recipe->takes.query, &ask->query, ask->problem) ||
                  translate_place(ask->problem, "query");
-    valid = valid && (!recipe->body || read_body(ask, request));
+    valid = valid && (!recipe->takes.body || read_body(ask, request));
     if (recipe->tests) {
         ask->message = event_new();
         action_submit_test(&ask->operation, &ask->message, valid);
@@ -156,10 +156,10 @@ void ask_clear(struct operation *operation)
     struct ask *ask = (struct ask *)operation;
     for (size_t i = 0; i < ASK_NAMES_MAX; i++)
         g_free(ask->names[i]);
-    if (ask->recipe->query)
-        fields_clear(ask->recipe->query, &ask->query);
+    if (ask->recipe->takes.query)
+        fields_clear(ask->recipe->takes.query, &ask->query);
     if (ask->input)
-        fields_clear(ask->recipe->body, ask->input);
+        fields_clear(ask->recipe->takes.body, ask->input);
     g_free(ask->input);
     json_decref(ask->document);
     g_free(ask->reply_key);

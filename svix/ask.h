@@ -42,8 +42,7 @@ struct recipe {
     struct operation_kind kind; /* from ASK_ON */
     void (*run)(struct ask *ask);
     enum part path[ASK_NAMES_MAX];
-    const struct field *query;
-    const struct field *body; /* from ASK_BODY; NULL if any body is ignored */
+    struct takes takes; /* its body is from ASK_BODY, or NULL if any body is ignored */
     size_t input_size;
     bool partial;              /* a PATCH, so nothing is required */
     bool tests;                /* it publishes a test event, which `message` starts as */
@@ -71,15 +70,18 @@ struct ask {
     {                                                                                              \
         sizeof(struct ask), place, ask_run, .clear = ask_clear, __VA_ARGS__                        \
     }
-#define ASK_BODY(fields, type) .body = (fields), .input_size = sizeof(type)
+#define ASK_BODY(fields, type) .takes.body = (fields), .input_size = sizeof(type)
 
 /* Defines a route's handler from the members of its recipe. */
 #define ASK_HANDLER(name, ...)                                                                     \
+    static const struct recipe name##_recipe = {__VA_ARGS__};                                      \
     static void name(struct request *request, void *engine)                                        \
     {                                                                                              \
-        static const struct recipe recipe = {__VA_ARGS__};                                         \
-        ask_submit(request, engine, &recipe);                                                      \
+        ask_submit(request, engine, &name##_recipe);                                               \
     }
+
+/* Gives a route such a handler. */
+#define ASKS(name) .handle = (name), .takes = &name##_recipe.takes
 
 void ask_submit(struct request *request, struct engine *engine, const struct recipe *recipe);
 void ask_run(struct operation *operation);

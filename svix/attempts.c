@@ -195,30 +195,34 @@ static const struct field list_fields[] = {
     SIEVE_FIELDS,
     STATUS_FIELD,
     EXPANDED_FIELD,
-    {"status_code_class", FIELD_CHOICE, QUERY_AT(status_class), .choices = class_names},
-    {"endpoint_id", FIELD_TEXT, QUERY_AT(endpoint), .max = 256},
-    {"with_msg", FIELD_BOOL, QUERY_AT(with_message), "false", .flags = 0},
+    {"status_code_class", FIELD_CHOICE, QUERY_AT(status_class), .choices = class_names,
+     .about = "only responses of this class, or 0 for no response"},
+    {"endpoint_id", FIELD_TEXT, QUERY_AT(endpoint), .max = 256, .about = "only this endpoint's"},
+    {"with_msg", FIELD_BOOL, QUERY_AT(with_message), "false", .about = "include each message"},
     {0},
 };
 
 ASK_HANDLER(by_endpoint, ASK_ON(ON_SEARCHER), by_endpoint_run, {PART_APPLICATION, PART_ENDPOINT},
-            .query = list_fields)
+            .takes.query = list_fields)
 ASK_HANDLER(by_message, ASK_ON(ON_READER), by_message_run, {PART_PUBLISHER, PART_MESSAGE},
-            .query = list_fields)
+            .takes.query = list_fields)
 ASK_HANDLER(by_both, ASK_ON(ON_READER), by_message_run,
-            {PART_APPLICATION, PART_MESSAGE, PART_ENDPOINT}, .query = list_fields)
-ASK_HANDLER(get, ASK_ON(ON_READER), get_run, {PART_APPLICATION, PART_MESSAGE}, .query = get_fields)
+            {PART_APPLICATION, PART_MESSAGE, PART_ENDPOINT}, .takes.query = list_fields)
+ASK_HANDLER(get, ASK_ON(ON_READER), get_run, {PART_APPLICATION, PART_MESSAGE},
+            .takes.query = get_fields)
 ASK_HANDLER(expunge, ASK_ON(ON_WRITER, .after = action_erase_after), expunge_run,
             .path = {PART_APPLICATION, PART_MESSAGE})
 
 const struct route svix_attempt_routes[] = {
-    {"GET", "/api/v1/app/{}/attempt/endpoint/{}", by_endpoint, .need = NEED_READ,
+    {"GET", "/api/v1/app/{}/attempt/endpoint/{}", ASKS(by_endpoint), .need = NEED_READ,
      .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/attempt/msg/{}", by_message, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/msg/{}/attempt", by_message, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/msg/{}/endpoint/{}/attempt", by_both, .need = NEED_READ,
+    {"GET", "/api/v1/app/{}/attempt/msg/{}", ASKS(by_message), .need = NEED_READ,
      .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/msg/{}/attempt/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"DELETE", "/api/v1/app/{}/msg/{}/attempt/{}/content", expunge, .open_to = TO_TENANT},
+    {"GET", "/api/v1/app/{}/msg/{}/attempt", ASKS(by_message), .need = NEED_READ,
+     .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/msg/{}/endpoint/{}/attempt", ASKS(by_both), .need = NEED_READ,
+     .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/msg/{}/attempt/{}", ASKS(get), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"DELETE", "/api/v1/app/{}/msg/{}/attempt/{}/content", ASKS(expunge), .open_to = TO_TENANT},
     {0},
 };

@@ -103,16 +103,17 @@ struct headers_in {
     json_t *deleted;
 };
 
+/* clang-format off */
 #define HEADERS_FIELD                                                                              \
-    {                                                                                              \
-        "headers", FIELD_CUSTOM, offsetof(struct headers_in, headers), .custom = &any_json_field   \
-    }
+    {"headers", FIELD_CUSTOM, offsetof(struct headers_in, headers), .custom = &any_json_field,     \
+     .about = "names and values to send with each request", .shape = "string{}"}
+/* clang-format on */
 
 static const struct field headers_fields[] = {HEADERS_FIELD, {0}};
 static const struct field headers_patch_fields[] = {
     HEADERS_FIELD,
-    {"deleteHeaders", FIELD_CUSTOM, offsetof(struct headers_in, deleted),
-     .custom = &any_json_field},
+    {"deleteHeaders", FIELD_CUSTOM, offsetof(struct headers_in, deleted), .custom = &any_json_field,
+     .about = "the names of those to stop sending", .shape = "string[]"},
     {0},
 };
 
@@ -190,10 +191,10 @@ ASK_HANDLER(patch_headers, ASK_ON(ON_WRITER), patch_headers_run, ENDPOINT_PATH,
             ASK_BODY(headers_patch_fields, struct headers_in))
 
 const struct route svix_credential_routes[] = {
-    {"GET", "/api/v1/app/{}/endpoint/{}/secret", get_secret, .open_to = TO_PORTAL},
-    {"POST", "/api/v1/app/{}/endpoint/{}/secret/rotate", rotate, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/endpoint/{}/headers", get_headers, .open_to = TO_PORTAL},
-    {"PUT", "/api/v1/app/{}/endpoint/{}/headers", put_headers, .open_to = TO_PORTAL},
-    {"PATCH", "/api/v1/app/{}/endpoint/{}/headers", patch_headers, .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/endpoint/{}/secret", ASKS(get_secret), .open_to = TO_PORTAL},
+    {"POST", "/api/v1/app/{}/endpoint/{}/secret/rotate", ASKS(rotate), .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/endpoint/{}/headers", ASKS(get_headers), .open_to = TO_PORTAL},
+    {"PUT", "/api/v1/app/{}/endpoint/{}/headers", ASKS(put_headers), .open_to = TO_PORTAL},
+    {"PATCH", "/api/v1/app/{}/endpoint/{}/headers", ASKS(patch_headers), .open_to = TO_PORTAL},
     {0},
 };

@@ -31,21 +31,24 @@ static const char *uid_check(const char *text)
 static const struct field endpoint_fields[] = {
     {"url", FIELD_TEXT, AT(url), .max = URL_MAX, .flags = FIELD_REQUIRED,
      .about = "say where to send messages"},
-    {"description", FIELD_TEXT, AT(description), .max = 1024},
+    {"description", FIELD_TEXT, AT(description), .max = 1024, .about = "for people to read"},
     {"uid", FIELD_TEXT, AT(uid), .max = 128, .check = uid_check,
      .about = "your own name for it, which paths take in place of its id"},
-    {"disabled", FIELD_BOOL, AT(disabled), "false", .flags = 0},
+    {"disabled", FIELD_BOOL, AT(disabled), "false",
+     .about = "fail its messages, which can be recovered later"},
     {"eventTypes", FIELD_CUSTOM, AT(types), .custom = &any_json_field,
-     .about = "the only types to send, matched exactly"},
+     .about = "the only types to send, matched exactly", .shape = "string[]"},
     {"filterTypes", FIELD_CUSTOM, AT(old_types), .custom = &any_json_field,
-     .about = "the older name of eventTypes"},
+     .about = "the older name of eventTypes", .shape = "string[]"},
     {"channels", FIELD_CUSTOM, AT(channels), .custom = &labels_field,
      .about = "send only the messages that name one of these"},
     THROTTLE_FIELDS(struct endpoint_in),
-    {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field},
+    {"metadata", FIELD_CUSTOM, AT(metadata), .custom = &metadata_field,
+     .about = "strings for your own use"},
     {"secret", FIELD_TEXT, AT(secret), .max = SECRET_TEXT_MAX, .about = "generated if left out"},
-    {"headers", FIELD_CUSTOM, AT(headers), .custom = &any_json_field},
-    {"version", FIELD_INTEGER, AT(version), "1", .min = 1, .max = 1},
+    {"headers", FIELD_CUSTOM, AT(headers), .custom = &any_json_field,
+     .about = "names and values to send with each request", .shape = "string{}"},
+    {"version", FIELD_INTEGER, AT(version), "1", .min = 1, .max = 1, .about = "has no effect"},
     {0},
 };
 
@@ -193,7 +196,7 @@ static const struct field list_fields[] = {PAGE_FIELDS, ORDER_FIELD, {0}};
 
 #define ENDPOINT_BODY ASK_BODY(endpoint_fields, struct endpoint_in)
 
-ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, {PART_APPLICATION}, .query = list_fields)
+ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, {PART_APPLICATION}, .takes.query = list_fields)
 ASK_HANDLER(create, ASK_ON(ON_WRITER), create_run, {PART_APPLICATION}, ENDPOINT_BODY,
             .remembered_as = "endpoint")
 ASK_HANDLER(get, ASK_ON(ON_READER), get_run, .path = {PART_APPLICATION, PART_ENDPOINT})
@@ -203,11 +206,11 @@ ASK_HANDLER(patch, ASK_ON(ON_WRITER), change_run, {PART_APPLICATION, PART_ENDPOI
 ASK_HANDLER(destroy, ASK_ON(ON_WRITER), delete_run, .path = {PART_APPLICATION, PART_ENDPOINT})
 
 const struct route svix_endpoint_routes[] = {
-    {"GET", "/api/v1/app/{}/endpoint", list, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"POST", "/api/v1/app/{}/endpoint", create, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/endpoint/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"PUT", "/api/v1/app/{}/endpoint/{}", upsert, .open_to = TO_PORTAL},
-    {"PATCH", "/api/v1/app/{}/endpoint/{}", patch, .open_to = TO_PORTAL},
-    {"DELETE", "/api/v1/app/{}/endpoint/{}", destroy, .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/endpoint", ASKS(list), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"POST", "/api/v1/app/{}/endpoint", ASKS(create), .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/endpoint/{}", ASKS(get), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"PUT", "/api/v1/app/{}/endpoint/{}", ASKS(upsert), .open_to = TO_PORTAL},
+    {"PATCH", "/api/v1/app/{}/endpoint/{}", ASKS(patch), .open_to = TO_PORTAL},
+    {"DELETE", "/api/v1/app/{}/endpoint/{}", ASKS(destroy), .open_to = TO_PORTAL},
     {0},
 };

@@ -22,12 +22,13 @@ struct event_type_in {
 static const struct field type_fields[] = {
     {"name", FIELD_TEXT, AT(name), .max = TYPE_MAX, .check = type_check,
      .about = "required, unless the path has it"},
-    {"description", FIELD_CUSTOM, AT(description), .custom = &prose_field},
+    {"description", FIELD_CUSTOM, AT(description), .custom = &prose_field,
+     .about = "when it is published, and what it means"},
     {"schemas", FIELD_CUSTOM, AT(schemas), .custom = &any_json_field,
-     .about = "a JSON Schema under the version \"1\""},
-    {"groupName", FIELD_TEXT, AT(group), .max = 256},
-    {"archived", FIELD_BOOL, AT(archived), "false", .flags = 0},
-    {"deprecated", FIELD_BOOL, AT(deprecated), "false", .flags = 0},
+     .about = "a JSON Schema under the version \"1\"", .shape = "object{}"},
+    {"groupName", FIELD_TEXT, AT(group), .max = 256, .about = "a heading to list it under"},
+    {"archived", FIELD_BOOL, AT(archived), "false", .about = "no longer published or listed"},
+    {"deprecated", FIELD_BOOL, AT(deprecated), "false", .about = "published, but on its way out"},
     {"featureFlags", FIELD_CUSTOM, 0, .custom = &unsupported_field},
     {"featureFlag", FIELD_CUSTOM, 0, .custom = &unsupported_field},
     {0},
@@ -153,7 +154,8 @@ static void list_run(struct ask *ask)
 static const struct field list_fields[] = {
     PAGE_FIELDS,
     ORDER_FIELD,
-    {"include_archived", FIELD_BOOL, QUERY_AT(include_archived), "false", .flags = 0},
+    {"include_archived", FIELD_BOOL, QUERY_AT(include_archived), "false",
+     .about = "include the archived types"},
     {"with_content", FIELD_BOOL, QUERY_AT(with_content), "false", .about = "include the schemas"},
     {0},
 };
@@ -166,19 +168,19 @@ static const struct field delete_fields[] = {
 
 #define TYPE_BODY ASK_BODY(type_fields, struct event_type_in)
 
-ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, .query = list_fields)
+ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, .takes.query = list_fields)
 ASK_HANDLER(create, ASK_ON(ON_WRITER), create_run, TYPE_BODY, .remembered_as = "event type")
 ASK_HANDLER(get, ASK_ON(ON_READER), .run = get_run)
 ASK_HANDLER(upsert, ASK_ON(ON_WRITER), change_run, TYPE_BODY)
 ASK_HANDLER(patch, ASK_ON(ON_WRITER), change_run, TYPE_BODY, .partial = true)
-ASK_HANDLER(destroy, ASK_ON(ON_WRITER), delete_run, .query = delete_fields)
+ASK_HANDLER(destroy, ASK_ON(ON_WRITER), delete_run, .takes.query = delete_fields)
 
 const struct route svix_event_type_routes[] = {
-    {"GET", "/api/v1/event-type", list, .need = NEED_TOKEN, .open_to = TO_PORTAL},
-    {"POST", "/api/v1/event-type", .handle = create},
-    {"GET", "/api/v1/event-type/{}", get, .need = NEED_TOKEN, .open_to = TO_PORTAL},
-    {"PUT", "/api/v1/event-type/{}", .handle = upsert},
-    {"PATCH", "/api/v1/event-type/{}", .handle = patch},
-    {"DELETE", "/api/v1/event-type/{}", .handle = destroy},
+    {"GET", "/api/v1/event-type", ASKS(list), .need = NEED_TOKEN, .open_to = TO_PORTAL},
+    {"POST", "/api/v1/event-type", ASKS(create)},
+    {"GET", "/api/v1/event-type/{}", ASKS(get), .need = NEED_TOKEN, .open_to = TO_PORTAL},
+    {"PUT", "/api/v1/event-type/{}", ASKS(upsert)},
+    {"PATCH", "/api/v1/event-type/{}", ASKS(patch)},
+    {"DELETE", "/api/v1/event-type/{}", ASKS(destroy)},
     {0},
 };

@@ -140,27 +140,29 @@ static const struct field list_fields[] = {SIEVE_FIELDS, {0}};
 static const struct field attempted_fields[] = {SIEVE_FIELDS, STATUS_FIELD, EXPANDED_FIELD, {0}};
 static const struct field destination_fields[] = {PAGE_FIELDS, EXPANDED_FIELD, {0}};
 static const struct field stats_fields[] = {
-    {"since", FIELD_TIME, QUERY_AT(after_ms), .flags = 0},
-    {"until", FIELD_TIME, QUERY_AT(before_ms), .flags = 0},
+    {"since", FIELD_TIME, QUERY_AT(after_ms), .about = "count only messages from this time on"},
+    {"until", FIELD_TIME, QUERY_AT(before_ms), .about = "count only messages before this time"},
     {0},
 };
 
-ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, {PART_PUBLISHER}, .query = list_fields)
-ASK_HANDLER(get, ASK_ON(ON_READER), get_run, {PART_PUBLISHER, PART_MESSAGE}, .query = get_fields)
+ASK_HANDLER(list, ASK_ON(ON_SEARCHER), list_run, {PART_PUBLISHER}, .takes.query = list_fields)
+ASK_HANDLER(get, ASK_ON(ON_READER), get_run, {PART_PUBLISHER, PART_MESSAGE},
+            .takes.query = get_fields)
 ASK_HANDLER(list_destinations, ASK_ON(ON_READER), destinations_run, {PART_PUBLISHER, PART_MESSAGE},
-            .query = destination_fields)
+            .takes.query = destination_fields)
 ASK_HANDLER(list_attempted, ASK_ON(ON_SEARCHER), list_run, {PART_APPLICATION, PART_ENDPOINT},
-            .query = attempted_fields)
+            .takes.query = attempted_fields)
 ASK_HANDLER(stats, ASK_ON(ON_SEARCHER), stats_run, {PART_APPLICATION, PART_ENDPOINT},
-            .query = stats_fields)
+            .takes.query = stats_fields)
 
 const struct route svix_message_routes[] = {
-    {"GET", "/api/v1/app/{}/msg", list, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/msg/{}", get, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/msg/{}/endpoint", list_destinations, .need = NEED_READ,
+    {"GET", "/api/v1/app/{}/msg", ASKS(list), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/msg/{}", ASKS(get), .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/msg/{}/endpoint", ASKS(list_destinations), .need = NEED_READ,
      .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/endpoint/{}/msg", list_attempted, .need = NEED_READ,
+    {"GET", "/api/v1/app/{}/endpoint/{}/msg", ASKS(list_attempted), .need = NEED_READ,
      .open_to = TO_PORTAL},
-    {"GET", "/api/v1/app/{}/endpoint/{}/stats", stats, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/api/v1/app/{}/endpoint/{}/stats", ASKS(stats), .need = NEED_READ,
+     .open_to = TO_PORTAL},
     {0},
 };

@@ -10,10 +10,13 @@ extern const char *const page_order_names[];
 
 /* clang-format off */
 #define PAGE_FIELDS                                                                                \
-    {"limit", FIELD_INTEGER, QUERY_AT(limit), "50", .min = 1, .max = 250},                         \
+    {"limit", FIELD_INTEGER, QUERY_AT(limit), "50", .min = 1, .max = 250,                          \
+     .about = "the most items to give"},                                                           \
     {"iterator", FIELD_TEXT, QUERY_AT(iterator), .max = 300,                                       \
      .about = "a page's iterator or prevIterator"}
-#define ORDER_FIELD {"order", FIELD_CHOICE, QUERY_AT(order), .choices = page_order_names}
+#define ORDER_FIELD                                                                                \
+    {"order", FIELD_CHOICE, QUERY_AT(order), .choices = page_order_names,                          \
+     .about = "the direction of the list"}
 /* clang-format on */
 
 struct page {

@@ -36,14 +36,16 @@ struct publication {
 };
 
 static const struct field header_fields[] = {
-    {"content-type", FIELD_TEXT, AT(draft.content_type), .max = 256},
+    {"content-type", FIELD_TEXT, AT(draft.content_type), .max = 256,
+     .about = "the content type to send it with"},
     {0},
 };
 
 static const struct field parameter_fields[] = {
     {"rawPayload", FIELD_CUSTOM, AT(raw_payload), .custom = &any_json_field,
-     .about = "text to send in place of payload"},
-    {"headers", FIELD_OBJECT, 0, .members = header_fields},
+     .about = "text to send in place of payload", .shape = "string"},
+    {"headers", FIELD_OBJECT, 0, .members = header_fields,
+     .about = "of these, only the content type is kept"},
     {0},
 };
 
@@ -53,12 +55,15 @@ static const struct field message_fields[] = {
      .check = draft_type_check, .about = "say what happened, such as invoice.paid"},
     {"eventId", FIELD_TEXT, AT(draft.key), .max = KEY_MAX,
      .about = "your own name for it, which no other message may have within a day"},
-    {"channels", FIELD_CUSTOM, AT(channels), .custom = &labels_field},
-    {"tags", FIELD_CUSTOM, AT(tags), .custom = &labels_field},
-    {"deliverAt", FIELD_TIME, AT(draft.deliver_ms), .flags = 0},
+    {"channels", FIELD_CUSTOM, AT(channels), .custom = &labels_field,
+     .about = "endpoints that have channels get it only if they share one of these"},
+    {"tags", FIELD_CUSTOM, AT(tags), .custom = &labels_field, .about = "labels to search by"},
+    {"deliverAt", FIELD_TIME, AT(draft.deliver_ms), .about = "when to deliver it"},
     {"application", FIELD_CUSTOM, AT(application), .custom = &any_json_field,
-     .about = "the application to make, if the one in the path does not exist"},
-    {"transformationsParams", FIELD_OBJECT, 0, .members = parameter_fields},
+     .about = "the application to make, if the one in the path does not exist",
+     .shape = "SvixApplicationInput"},
+    {"transformationsParams", FIELD_OBJECT, 0, .members = parameter_fields,
+     .about = "for a payload that is not JSON"},
     {"payloadRetentionPeriod", FIELD_INTEGER, AT(retention_days), .min = 1, .max = 36500,
      .about = "in days: 90, which leaves it to the gateway, or the gateway's own"},
     {"payloadRetentionHours", FIELD_INTEGER, AT(retention_hours), .min = 1, .max = 876000,
@@ -266,6 +271,6 @@ static void publish(struct request *request, void *context)
 
 const struct route svix_publish_routes[] = {
     {"POST", "/api/v1/app/{}/msg", publish, BODY_PAYLOAD, .need = NEED_PUBLISH,
-     .open_to = TO_TENANT},
+     .open_to = TO_TENANT, TAKES(query_fields, message_fields)},
     {0},
 };

@@ -23,7 +23,8 @@ static void expunge_run(struct ask *ask)
 static const struct field range_fields[] = {
     {"since", FIELD_TIME, offsetof(struct task, since_ms), .flags = FIELD_REQUIRED,
      .about = "give the time of the oldest message to send again"},
-    {"until", FIELD_TIME, offsetof(struct task, until_ms), .flags = 0},
+    {"until", FIELD_TIME, offsetof(struct task, until_ms),
+     .about = "only messages before this time"},
     {0},
 };
 
@@ -117,10 +118,11 @@ ASK_HANDLER(send_example, ASK_ON(ON_WRITER), example_run, {PART_APPLICATION, PAR
             ASK_BODY(example_fields, struct example_in), .tests = true, .remembered_as = "example")
 
 const struct route svix_recovery_routes[] = {
-    {"POST", "/api/v1/app/{}/msg/{}/endpoint/{}/resend", resend, .open_to = TO_PORTAL},
-    {"DELETE", "/api/v1/app/{}/msg/{}/content", expunge, .open_to = TO_TENANT},
-    {"POST", "/api/v1/app/{}/endpoint/{}/recover", recover, .open_to = TO_PORTAL},
-    {"POST", "/api/v1/app/{}/endpoint/{}/replay-missing", replay_missing, .open_to = TO_PORTAL},
-    {"POST", "/api/v1/app/{}/endpoint/{}/send-example", send_example, .open_to = TO_PORTAL},
+    {"POST", "/api/v1/app/{}/msg/{}/endpoint/{}/resend", ASKS(resend), .open_to = TO_PORTAL},
+    {"DELETE", "/api/v1/app/{}/msg/{}/content", ASKS(expunge), .open_to = TO_TENANT},
+    {"POST", "/api/v1/app/{}/endpoint/{}/recover", ASKS(recover), .open_to = TO_PORTAL},
+    {"POST", "/api/v1/app/{}/endpoint/{}/replay-missing", ASKS(replay_missing),
+     .open_to = TO_PORTAL},
+    {"POST", "/api/v1/app/{}/endpoint/{}/send-example", ASKS(send_example), .open_to = TO_PORTAL},
     {0},
 };

@@ -20,14 +20,16 @@ struct access_in {
 
 static const struct field access_fields[] = {
     {"application", FIELD_CUSTOM, AT(application), .custom = &any_json_field,
-     .about = "the application to make, if the one in the path does not exist"},
+     .about = "the application to make, if the one in the path does not exist",
+     .shape = "SvixApplicationInput"},
     {"expiry", FIELD_INTEGER, AT(expiry_s), "604800", .min = 1,
      .max = PORTAL_LIFETIME_MAX_MS / SECOND_MS, .about = "in seconds"},
-    {"readOnly", FIELD_BOOL, AT(read_only), "false", .flags = 0},
+    {"readOnly", FIELD_BOOL, AT(read_only), "false",
+     .about = "the link may look, but change nothing"},
     {"capabilities", FIELD_CUSTOM, AT(capabilities), .custom = &labels_field,
      .about = "ViewBase alone, or with at least ManageEndpoint and CreateAttempts"},
     {"featureFlags", FIELD_CUSTOM, AT(flags), .custom = &any_json_field,
-     .about = "has no effect, as no event type is hidden"},
+     .about = "has no effect, as no event type is hidden", .shape = "string[]"},
     {"sessionId", FIELD_CUSTOM, 0, .custom = &unsupported_field},
     {0},
 };
@@ -106,10 +108,10 @@ static void health(struct request *request, void *context)
 }
 
 const struct route svix_session_routes[] = {
-    {"POST", "/api/v1/auth/app-portal-access/{}", give_access, .open_to = TO_TENANT},
-    {"POST", "/api/v1/auth/dashboard-access/{}", give_access, .open_to = TO_TENANT},
-    {"POST", "/api/v1/auth/app/{}/expire-all", expire_all, .open_to = TO_TENANT},
-    {"POST", "/api/v1/auth/logout", logout, .need = NEED_TOKEN, .open_to = TO_PORTAL},
+    {"POST", "/api/v1/auth/app-portal-access/{}", ASKS(give_access), .open_to = TO_TENANT},
+    {"POST", "/api/v1/auth/dashboard-access/{}", ASKS(give_access), .open_to = TO_TENANT},
+    {"POST", "/api/v1/auth/app/{}/expire-all", ASKS(expire_all), .open_to = TO_TENANT},
+    {"POST", "/api/v1/auth/logout", ASKS(logout), .need = NEED_TOKEN, .open_to = TO_PORTAL},
     {"GET", "/api/v1/health", health, .authorize = request_from_anyone},
     {"GET", "/api/v1/health/ping", ping, .authorize = request_from_anyone},
     {0},

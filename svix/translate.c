@@ -77,7 +77,7 @@ static bool any_parse(void *slot, const json_t *value, const char *name G_GNUC_U
     return true;
 }
 
-const struct field_custom any_json_field = {any_parse, .clear = any_clear};
+const struct field_custom any_json_field = {any_parse, .clear = any_clear, .shape = "any"};
 
 static bool unsupported_parse(void *slot G_GNUC_UNUSED, const json_t *value, const char *name,
                               struct problem *problem)
@@ -90,4 +90,5 @@ static void unsupported_clear(void *slot G_GNUC_UNUSED)
 {
 }
 
-const struct field_custom unsupported_field = {unsupported_parse, .clear = unsupported_clear};
+const struct field_custom unsupported_field = {unsupported_parse, .clear = unsupported_clear,
+                                               .shape = NULL};

@@ -49,5 +49,6 @@ bool translate_place(struct problem *problem, const char *parent);
 /* The field type of a json_t *, for a member that is checked where it is used. */
 extern const struct field_custom any_json_field;
 
-/* The same for a member that Postern cannot honour: it must be null or empty, and has no slot. */
+/* The same for a member that Postern cannot honour: it must be null or empty, and has no slot
+ * and no shape. */
 extern const struct field_custom unsupported_field;

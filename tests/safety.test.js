@@ -13,7 +13,7 @@ const APPLICATION_ID_OFFSET = 68;
 
 /** Routes that hold no data, or whose path or provider's signature is the credential. */
 const OPEN_PATHS =
-  /^\/(healthz|readyz|api\/v1\/health(\/ping)?|v1\/completions\/\{\}|in\/\{\}||portal|assets\/\{\})$/;
+  /^\/(healthz|readyz|api\/v1\/health(\/ping)?|v1\/completions\/\{\}|in\/\{\}||portal|docs|openapi\.json|assets\/\{\})$/;
 
 const serveOn = (data) => runPostern(['serve', '--listen', '127.0.0.1:0', '--data', data]);
 

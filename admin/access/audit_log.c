@@ -53,22 +53,23 @@ static void list_run(struct operation *operation)
                     seen < count ? id_format(ID_AUDIT, ids[seen - 1], next) : NULL);
 }
 
+static const struct field list_fields[] = {
+    TENANT_FIELD,
+    {"resource", FIELD_TEXT, CALL_AT(name), .max = TYPE_MAX,
+     .about = "only changes to the thing with this id"},
+    RANGE_FIELDS,
+    CURSOR_FIELD(ID_AUDIT),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
-    static const struct field fields[] = {
-        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,
-         .check = tenant_or_all_check},
-        {"resource", FIELD_TEXT, CALL_AT(name), .max = TYPE_MAX},
-        RANGE_FIELDS,
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_AUDIT},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, NULL), fields);
+    call_with_query(call_new(request, engine, &kind, NULL), list_fields);
 }
 
 const struct route audit_routes[] = {
-    {"GET", "/v1/audit", list, .open_to = TO_TENANT},
+    {"GET", "/v1/audit", list, .open_to = TO_TENANT, TAKES(.query = list_fields)},
     {0},
 };

@@ -112,24 +112,28 @@ static void list_run(struct operation *operation)
     emit_list_close(out, more ? last : NULL);
 }
 
+static const struct field list_fields[] = {
+    {"archived", FIELD_BOOL, offsetof(struct listing, archived), .fallback = "false",
+     .about = "include the archived types"},
+    TEXT_CURSOR_FIELD(TYPE_MAX),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
     static const struct operation_kind kind = {sizeof(struct listing), ON_SEARCHER, list_run,
                                                .clear = call_clear};
-    static const struct field fields[] = {
-        {"archived", FIELD_BOOL, offsetof(struct listing, archived), .fallback = "false"},
-        {"cursor", FIELD_TEXT, CALL_AT(cursor_text), .max = TYPE_MAX},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, NULL), fields);
+    call_with_query(call_new(request, engine, &kind, NULL), list_fields);
 }
 
 const struct route event_type_routes[] = {
-    {"POST", "/v1/event-types", create, .open_to = TO_OPERATOR},
-    {"GET", "/v1/event-types", list, .need = NEED_TOKEN, .open_to = TO_PORTAL},
+    {"POST", "/v1/event-types", create, .open_to = TO_OPERATOR, TAKES(.body = event_type_fields)},
+    {"GET", "/v1/event-types", list, .need = NEED_TOKEN, .open_to = TO_PORTAL,
+     TAKES(.query = list_fields)},
     {"GET", "/v1/event-types/{}", get, .need = NEED_TOKEN, .open_to = TO_PORTAL},
-    {"PATCH", "/v1/event-types/{}", change, .open_to = TO_OPERATOR},
+    {"PATCH", "/v1/event-types/{}", change, .open_to = TO_OPERATOR,
+     TAKES(.body = event_type_fields)},
     {"DELETE", "/v1/event-types/{}", destroy, .open_to = TO_OPERATOR},
     {0},
 };

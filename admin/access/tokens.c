@@ -96,17 +96,17 @@ static void list_run(struct operation *operation)
     call_list((struct call *)operation, RESOURCE_TOKEN, ID_TOKEN, list_one);
 }
 
+static const struct field list_fields[] = {
+    TENANT_FIELD,
+    CURSOR_FIELD(ID_TOKEN),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
     static const struct operation_kind kind = CALL_KIND(ON_SEARCHER, list_run);
-    static const struct field fields[] = {
-        {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX,
-         .check = tenant_or_all_check},
-        {"cursor", FIELD_ID, CALL_AT(cursor), .prefix = ID_TOKEN},
-        LIMIT_FIELD,
-        {0},
-    };
-    call_with_query(call_new(request, engine, &kind, NULL), fields);
+    call_with_query(call_new(request, engine, &kind, NULL), list_fields);
 }
 
 static void whoami_run(struct operation *operation)
@@ -134,8 +134,8 @@ static void whoami(struct request *request, void *engine)
 }
 
 const struct route token_routes[] = {
-    {"POST", "/v1/tokens", create, .open_to = TO_TENANT},
-    {"GET", "/v1/tokens", list, .open_to = TO_TENANT},
+    {"POST", "/v1/tokens", create, .open_to = TO_TENANT, TAKES(.body = token_fields)},
+    {"GET", "/v1/tokens", list, .open_to = TO_TENANT, TAKES(.query = list_fields)},
     {"GET", "/v1/tokens/{}", get, .open_to = TO_TENANT},
     {"DELETE", "/v1/tokens/{}", revoke_token, .open_to = TO_TENANT},
     {"GET", "/v1/whoami", whoami, .need = NEED_TOKEN, .open_to = TO_PORTAL},

@@ -143,7 +143,7 @@ static void dump(struct request *request, void *engine)
 }
 
 const struct route configuration_routes[] = {
-    {"POST", "/v1/configuration", apply, .body = BODY_BATCH},
-    {"GET", "/v1/configuration", .handle = dump},
+    {"POST", "/v1/configuration", apply, .body = BODY_BATCH, TAKES(.query = apply_fields)},
+    {"GET", "/v1/configuration", .handle = dump, TAKES(.query = dump_fields)},
     {0},
 };

@@ -11,6 +11,7 @@
 
 enum order { ORDER_CREATED, ORDER_WORST };
 static const char *const order_names[] = {"created", "worst", NULL};
+static const char *const health_names[] = {CONDITION_NAMES, "any", NULL};
 
 /* A place in the list. All but the id are zero for those that do not stand out. */
 struct rank {
@@ -249,25 +250,28 @@ static void listing_done(struct operation *operation, bool committed)
     emit_list_close(out, next);
 }
 
+static const struct field list_fields[] = {
+    TENANT_FIELD,
+    {"order", FIELD_CHOICE, CALL_AT(order), .choices = order_names,
+     .about = "oldest first, as when left out, or those in most trouble first"},
+    {"health", FIELD_CHOICE, offsetof(struct listing, condition), "any", .choices = health_names,
+     .about = "only those in this condition"},
+    TEXT_CURSOR_FIELD(80),
+    LIMIT_FIELD,
+    {0},
+};
+
 static void list(struct request *request, void *engine)
 {
-    static const char *const health_names[] = {CONDITION_NAMES, "any", NULL};
+
     static const struct operation_kind kind = {sizeof(struct listing), ON_SEARCHER, listing_run,
                                                .done = listing_done, .clear = survey_clear};
-    static const struct field fields[] = {
-        SURVEY_TENANT_FIELD,
-        {"order", FIELD_CHOICE, CALL_AT(order), .choices = order_names},
-        {"health", FIELD_CHOICE, offsetof(struct listing, condition), "any",
-         .choices = health_names},
-        {"cursor", FIELD_TEXT, CALL_AT(cursor_text), .max = 80},
-        LIMIT_FIELD,
-        {0},
-    };
-    survey_start(request, engine, &kind, fields);
+    survey_start(request, engine, &kind, list_fields);
 }
 
 const struct route standing_routes[] = {
-    {"GET", "/v1/stats/subscriptions", list, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/stats/subscriptions", list, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = list_fields)},
     {"GET", "/v1/subscriptions/{}/stats", get_one, .need = NEED_READ, .open_to = TO_PORTAL},
     {0},
 };

@@ -40,12 +40,13 @@ static void summary_done(struct operation *operation, bool committed)
     emit_close(out, '}');
 }
 
+static const struct field summary_fields[] = {TENANT_FIELD, {0}};
+
 static void get_summary(struct request *request, void *engine)
 {
     static const struct operation_kind kind = {sizeof(struct survey), ON_SEARCHER, survey_sum_up,
                                                .done = summary_done, .clear = survey_clear};
-    static const struct field fields[] = {SURVEY_TENANT_FIELD, {0}};
-    survey_start(request, engine, &kind, fields);
+    survey_start(request, engine, &kind, summary_fields);
 }
 
 static void write_columns(GString *out, const struct point *points, int count)
@@ -100,26 +101,30 @@ static void write_series(GString *out, const struct monitor *monitor, struct cha
     emit_close(out, '}');
 }
 
+static const struct field series_fields[] = {
+    {"tenant", FIELD_TEXT, offsetof(struct chart_query, tenant), .max = TENANT_MAX,
+     .check = tenant_or_all_check, .about = "only this tenant's"},
+    {"window", FIELD_CHOICE, offsetof(struct chart_query, chart), .choices = chart_names,
+     .about = "how far back to go; the shortest, if left out"},
+    {0},
+};
+
 static void get_series(struct request *request, void *context)
 {
-    static const struct field fields[] = {
-        {"tenant", FIELD_TEXT, offsetof(struct chart_query, tenant), .max = TENANT_MAX,
-         .check = tenant_or_all_check},
-        {"window", FIELD_CHOICE, offsetof(struct chart_query, chart), .choices = chart_names},
-        {0},
-    };
     const struct engine *engine = context;
     struct chart_query query = {0};
     struct answer answer = {0};
-    if (request_query(request, fields, &query, &answer.problem) &&
+    if (request_query(request, series_fields, &query, &answer.problem) &&
         actor_confine(request_actor(request), &query.tenant, &answer.problem))
         write_series(answer_start(&answer, 200), engine->monitor, query);
-    fields_clear(fields, &query);
+    fields_clear(series_fields, &query);
     request_answer(request, &answer);
 }
 
 const struct route summary_routes[] = {
-    {"GET", "/v1/stats", get_summary, .need = NEED_READ, .open_to = TO_PORTAL},
-    {"GET", "/v1/stats/series", get_series, .need = NEED_READ, .open_to = TO_PORTAL},
+    {"GET", "/v1/stats", get_summary, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = summary_fields)},
+    {"GET", "/v1/stats/series", get_series, .need = NEED_READ, .open_to = TO_PORTAL,
+     TAKES(.query = series_fields)},
     {0},
 };

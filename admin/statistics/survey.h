@@ -26,11 +26,6 @@ struct survey {
     struct store_usage usage;
 };
 
-/* clang-format off */
-#define SURVEY_TENANT_FIELD                                                                        \
-    {"tenant", FIELD_TEXT, CALL_AT(search.tenant), .max = TENANT_MAX, .check = tenant_or_all_check}
-/* clang-format on */
-
 /* Reads the query and submits it. The kind's struct starts with a survey. */
 void survey_start(struct request *request, struct engine *engine, const struct operation_kind *kind,
                   const struct field *fields);

@@ -29,12 +29,14 @@ static const struct field actor_fields[] = {
 const struct field audit_fields[] = {
     {"id", FIELD_ID, AT(id), .prefix = ID_AUDIT},
     {"at", FIELD_TIME, AT(at_ms), .flags = 0},
-    {"actor", FIELD_OBJECT, 0, .members = actor_fields},
+    {"actor", FIELD_OBJECT, 0, .members = actor_fields,
+     .about = "the token that made the change; all null for the operator's own"},
     {"action", FIELD_CHOICE, AT(action), .choices = action_names},
-    {"kind", FIELD_TEXT, AT(kind), .max = 32},
-    {"resource", FIELD_TEXT, AT(resource), .max = TYPE_MAX},
+    {"kind", FIELD_TEXT, AT(kind), .max = 32, .about = "what was changed, such as subscription"},
+    {"resource", FIELD_TEXT, AT(resource), .max = TYPE_MAX, .about = "its id or name"},
     {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX},
-    {"fields", FIELD_CUSTOM, AT(fields), .custom = &string_list_field},
+    {"fields", FIELD_CUSTOM, AT(fields), .custom = &string_list_field,
+     .about = "the names of the fields that changed"},
     {0},
 };
 

@@ -19,7 +19,8 @@ const struct field token_fields[] = {
     {"expires_in", FIELD_DURATION, AT(lifetime_ms), .min = 1, .max = 3650 * DAY_MS,
      .flags = FIELD_HIDDEN, .about = "the same, counted from now"},
     {"digest", FIELD_TEXT, AT(digest), .max = DIGEST_TEXT_SIZE, .flags = FIELD_KEPT | FIELD_HIDDEN},
-    {"created_by", FIELD_ID, AT(created_by), .flags = FIELD_KEPT, .prefix = ID_TOKEN},
+    {"created_by", FIELD_ID, AT(created_by), .flags = FIELD_KEPT, .prefix = ID_TOKEN,
+     .about = "the token that made it, unless that was the operator's"},
     {"created_at", FIELD_TIME, AT(created_ms), .flags = FIELD_KEPT},
     {0},
 };

@@ -40,7 +40,8 @@ static void payload_emit(GString *out, const char *name, const void *slot, enum 
         emit_text(out, name, payload);
 }
 
-static const struct field_custom payload_field = {payload_parse, payload_emit, payload_clear};
+static const struct field_custom payload_field = {payload_parse, payload_emit, payload_clear,
+                                                  .shape = "any"};
 
 const struct field schedule_fields[] = {
     ORIGIN_HEAD_FIELDS(ID_SCHEDULE),
@@ -49,20 +50,24 @@ const struct field schedule_fields[] = {
      .about = "say when, as in \"30 9 * * MON-FRI\""},
     {"time_zone", FIELD_TEXT, AT(zone_name), "UTC", .max = 64,
      .about = "an IANA name, such as Europe/Berlin"},
-    {"state", FIELD_CHOICE, AT(state), "active", .choices = schedule_state_names},
+    {"state", FIELD_CHOICE, AT(state), "active", .choices = schedule_state_names,
+     .about = "a paused schedule publishes nothing"},
     {"catch_up", FIELD_CHOICE, AT(catch_up), "latest", .choices = catch_up_names,
      .about = "which missed occurrences to publish"},
     {"type", FIELD_TEXT, AT(type), .max = TYPE_MAX, .flags = FIELD_REQUIRED, .check = type_check,
      .about = "the type of its events, such as report.due"},
-    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX},
-    {"priority", FIELD_CHOICE, AT(priority), "normal", .choices = priority_names},
+    {"key", FIELD_TEXT, AT(key), .max = KEY_MAX, .about = "the key of its events"},
+    {"priority", FIELD_CHOICE, AT(priority), "normal", .choices = priority_names,
+     .about = "the priority of its events"},
     {"ttl", FIELD_DURATION, AT(ttl_ms), .min = 1, .max = 366 * DAY_MS,
      .about = "how long each event is worth delivering"},
     {"payload", FIELD_CUSTOM, AT(payload), .custom = &payload_field,
      .about = "any JSON, sent as it is written"},
-    {"next_at", FIELD_TIME, AT(next_ms), .flags = FIELD_KEPT},
-    {"last_at", FIELD_TIME, AT(last_ms), .flags = FIELD_KEPT},
-    {"last_event", FIELD_ID, AT(last_event), .flags = FIELD_KEPT, .prefix = ID_EVENT},
+    {"next_at", FIELD_TIME, AT(next_ms), .flags = FIELD_KEPT, .about = "its next occurrence"},
+    {"last_at", FIELD_TIME, AT(last_ms), .flags = FIELD_KEPT,
+     .about = "the last occurrence that it published"},
+    {"last_event", FIELD_ID, AT(last_event), .flags = FIELD_KEPT, .prefix = ID_EVENT,
+     .about = "the event of that occurrence"},
     ORIGIN_TAIL_FIELDS,
     {0},
 };

@@ -41,7 +41,8 @@ static void url_clear(void *slot G_GNUC_UNUSED)
 {
 }
 
-static const struct field_custom url_field = {.emit = url_emit, .clear = url_clear};
+static const struct field_custom url_field = {
+    .emit = url_emit, .clear = url_clear, .shape = "string"};
 
 const struct field source_fields[] = {
     ORIGIN_HEAD_FIELDS(ID_SOURCE),
@@ -57,7 +58,8 @@ const struct field source_fields[] = {
      .about = "with a new secret, how long the old one is still accepted"},
     {"previous_secret", FIELD_TEXT, AT(previous_secret), .max = SECRET_BYTES,
      .flags = FIELD_KEPT | FIELD_HIDDEN},
-    {"previous_secret_until", FIELD_TIME, AT(previous_until_ms), .flags = FIELD_KEPT},
+    {"previous_secret_until", FIELD_TIME, AT(previous_until_ms), .flags = FIELD_KEPT,
+     .about = "until when the secret before this one is accepted"},
     {"tolerance", FIELD_DURATION, AT(tolerance_ms), "5m", .min = SECOND_MS, .max = DAY_MS,
      .about = "how far a signed timestamp may be from now"},
     {"type_prefix", FIELD_TEXT, AT(type_prefix), .max = NAME_BYTES, .check = type_check,

@@ -15,15 +15,21 @@ enum { PAGE_EFFORT = 10000, PAGE_BYTES = 1000 * KIB, STREAM_PAGE_BYTES = 120 * K
 
 enum { PATTERNS_MAX = 256 };
 
-static const struct field query_fields[] = {
-    {"cursor", FIELD_ID, AT(cursor), .prefix = ID_EVENT},
-    {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_or_all_check},
-    {"types", FIELD_TEXT, AT(types), .max = 8 * KIB},
-    {"since", FIELD_TIME, AT(since_ms), .flags = 0},
-    {"until", FIELD_TIME, AT(until_ms), .flags = 0},
-    {"limit", FIELD_INTEGER, AT(limit), "100", .min = 1, .max = FEED_LIMIT_MAX},
-    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS},
-    {"heartbeat", FIELD_DURATION, AT(heartbeat_ms), "15s", .min = 100, .max = MINUTE_MS},
+const struct field feed_query_fields[] = {
+    {"cursor", FIELD_ID, AT(cursor), .prefix = ID_EVENT,
+     .about = "a page's `next`, or an event's id, to go on after"},
+    {"tenant", FIELD_TEXT, AT(tenant), .max = TENANT_MAX, .check = tenant_or_all_check,
+     .about = "only this tenant's"},
+    {"types", FIELD_TEXT, AT(types), .max = 8 * KIB,
+     .about = "only types that match one of these patterns, with commas between them"},
+    {"since", FIELD_TIME, AT(since_ms), .about = "only from this time on"},
+    {"until", FIELD_TIME, AT(until_ms), .about = "only before this time"},
+    {"limit", FIELD_INTEGER, AT(limit), "100", .min = 1, .max = FEED_LIMIT_MAX,
+     .about = "the most events to give"},
+    {"wait", FIELD_DURATION, AT(wait_ms), .max = WAIT_MAX_MS,
+     .about = "how long to wait if there are none"},
+    {"heartbeat", FIELD_DURATION, AT(heartbeat_ms), "15s", .min = 100, .max = MINUTE_MS,
+     .about = "how often an idle stream sends a line"},
     {0},
 };
 
@@ -70,7 +76,7 @@ bool feed_query_read(struct feed_query *query, const struct request *request,
                      struct problem *problem)
 {
     query->format = read_format(request);
-    if (!request_query(request, query_fields, query, problem) ||
+    if (!request_query(request, feed_query_fields, query, problem) ||
         !wait_read_preference(request, &query->wait_ms, problem) ||
         (query->types && !read_types(query, problem)) ||
         (query->format == FEED_STREAM && !read_stream_options(query, request, problem)))
@@ -85,7 +91,7 @@ bool feed_query_read(struct feed_query *query, const struct request *request,
 
 void feed_query_clear(struct feed_query *query)
 {
-    fields_clear(query_fields, query);
+    fields_clear(feed_query_fields, query);
     g_clear_pointer(&query->topics, topics_free);
 }
 

@@ -43,3 +43,5 @@ struct feed_page feed_page_read(struct store *store, const struct feed_query *qu
 
 /* Appends the line of a server-sent event that tells the client where to resume. */
 void feed_append_position(GString *out, int64_t cursor);
+
+extern const struct field feed_query_fields[];

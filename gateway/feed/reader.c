@@ -253,6 +253,7 @@ static void get_feed(struct request *request, void *engine)
 }
 
 const struct route feed_routes[] = {
-    {"GET", "/v1/feed", get_feed, .need = NEED_READ, .open_to = TO_TENANT},
+    {"GET", "/v1/feed", get_feed, .need = NEED_READ, .open_to = TO_TENANT,
+     TAKES(.query = feed_query_fields)},
     {0},
 };

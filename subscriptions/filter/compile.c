@@ -197,4 +197,5 @@ static void filter_emit(GString *out, const char *name, const void *slot, enum a
     script_emit(out, name, filter ? &filter->script : NULL, audience);
 }
 
-const struct field_custom filter_field = {filter_parse, filter_emit, filter_clear};
+const struct field_custom filter_field = {filter_parse, filter_emit, filter_clear,
+                                          .shape = "object?"};

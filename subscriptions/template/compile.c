@@ -127,4 +127,5 @@ static void template_emit(GString *out, const char *name, const void *slot, enum
     script_emit(out, name, template ? &template->script : NULL, audience);
 }
 
-const struct field_custom template_field = {template_parse, template_emit, template_clear};
+const struct field_custom template_field = {template_parse, template_emit, template_clear,
+                                            .shape = "any"};

@@ -5,6 +5,7 @@ import { eventTests } from './events.js';
 import { everyViewTests } from './every-view.js';
 import { operatorTests } from './operator.js';
 import { portalTests } from './portal.js';
+import { referenceTests } from './reference.js';
 import { subscriptionTests } from './subscriptions.js';
 import { startBrowser } from './visit.js';
 
@@ -16,6 +17,7 @@ test('the pages', { concurrency: 3 }, async (t) => {
     ...subscriptionTests,
     ...eventTests,
     ...portalTests,
+    ...referenceTests,
   };
   await Promise.all(
     Object.entries(all).map(([name, body]) => t.test(name, (each) => body(each, gateway))),
