@@ -1,6 +1,7 @@
 #include "admin/actions.h"
 
 #include "delivery/admission.h"
+#include "delivery/erase.h"
 #include "delivery/lane.h"
 #include "subscriptions/fallback.h"
 #include "subscriptions/rotation.h"
@@ -151,9 +152,7 @@ void action_submit_test(struct operation *operation, struct event *const *event,
 
 void action_erase_payload(struct operation *operation, const struct event *event)
 {
-    journal_cancel(&operation->journal, event, 0, "the payload was erased");
-    store_erase_payload(operation->journal.store, event->id);
-    journal_note(&operation->journal, (struct change){.kind = CHANGE_ERASURE});
+    erase_payload_and_echoes(&operation->journal, event);
     operation->answer.status = 204;
 }
 

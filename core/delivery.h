@@ -42,6 +42,7 @@ struct delivery {
     enum priority priority;
     int attempts;
     int attempts_before; /* those made before the last replay */
+    int throttles;       /* of the later ones, those answered with 429 */
     int polls;
     int64_t started_ms; /* its age counts from here */
     int64_t due_ms;     /* the next attempt or poll, or 0 */
@@ -77,7 +78,14 @@ struct attempt {
     int status;           /* 0 if there was no response */
     const char *error;    /* NULL if it went well */
     struct span response; /* borrowed */
+    unsigned members;     /* of the batch that it carried, or 0 */
 };
+
+/* Whether its response may quote other events than the one that it is kept with. */
+static inline bool attempt_is_shared(const struct attempt *attempt)
+{
+    return attempt->members > 1 && attempt->response.size;
+}
 
 /* A subscription's unfinished deliveries stand in these queues. These numbers are stored. */
 enum queue {

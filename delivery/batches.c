@@ -34,6 +34,14 @@ static struct happening shared_with(const struct happening *happening,
     return shared;
 }
 
+/* A member that left meanwhile may have been erased, or be so later with no way to find this. */
+static void keep_response_if_whole(struct journal *journal, const struct happening *happening,
+                                   size_t members)
+{
+    if (attempt_is_shared(&happening->attempt) && members < happening->attempt.members)
+        store_erase_response(journal->store, happening->event, &happening->attempt);
+}
+
 int64_t batch_open(struct store *store, const struct delivery *members, size_t count)
 {
     g_autofree int64_t *events = g_new(int64_t, count);
@@ -58,14 +66,20 @@ void batch_settle(struct journal *journal, int64_t batch, const struct delivery 
     first.known = &leader;
     first.input.attempt = first.attempt.number = leader.attempts + 1;
     first.input.batch = batch;
+    struct delivery after = {0};
     if (leader.event)
-        journal_apply(journal, &first, NULL);
+        journal_apply(journal, &first, &after);
+    if (!completed)
+        return;
 
-    for (size_t i = 1; completed && i < count; i++) {
+    size_t stayed = after.phase == PHASE_COMPLETED;
+    for (size_t i = 1; i < count; i++) {
         first.input.attempt = members[i].attempts + 1;
         struct happening rest = shared_with(happening, &members[i], first.input);
-        journal_apply(journal, &rest, NULL);
+        stayed += journal_apply(journal, &rest, &after) == VERDICT_CHANGED &&
+                  after.phase == PHASE_COMPLETED;
     }
+    keep_response_if_whole(journal, &first, stayed);
 }
 
 static void recover(struct journal *journal, const struct manifest *manifest)
@@ -93,22 +107,28 @@ void batches_recover(struct journal *journal, GArray *subscriptions)
     }
 }
 
-static void share_outcome(struct journal *journal, const struct happening *happening,
-                          const struct delivery *leader)
+/* Returns how many followed. */
+static size_t share_outcome(struct journal *journal, const struct happening *happening,
+                            const struct delivery *leader)
 {
     enum outcome outcome = leader->phase == PHASE_COMPLETED ? OUTCOME_COMPLETED
                            : leader->phase == PHASE_FAILED  ? OUTCOME_FAILED
                                                             : OUTCOME_NONE;
     g_autoptr(GArray) members = store_read_batch(journal->store, leader);
+    size_t followers = 0;
     for (guint i = 0; i < members->len; i++) {
         const struct delivery *member = &g_array_index(members, struct delivery, i);
         if (member->phase != PHASE_FOLLOWING)
             continue;
         int attempt = member->attempts + (happening->input.kind == INPUT_RESPONSE);
-        struct happening follow = shared_with(
-            happening, member, (struct input){INPUT_FOLLOW, attempt, .outcome = outcome});
+        struct happening follow =
+            shared_with(happening, member,
+                        (struct input){INPUT_FOLLOW, attempt, outcome,
+                                       .throttled = happening->input.throttled});
         journal_apply(journal, &follow, NULL);
+        followers++;
     }
+    return followers;
 }
 
 static void halve(struct journal *journal, const struct delivery *leader)
@@ -152,8 +172,9 @@ void batch_follow(struct journal *journal, const struct happening *happening,
     if (kind == INPUT_DISBAND) {
         disband(journal, before);
     } else if (leads && (kind == INPUT_RESPONSE || kind == INPUT_ABANDON)) {
-        if (after->version != before->version)
-            share_outcome(journal, happening, after);
+        size_t followers =
+            after->version != before->version ? share_outcome(journal, happening, after) : 0;
+        keep_response_if_whole(journal, happening, followers + 1);
         if (happening->input.split && !delivery_is_final(after))
             halve(journal, after);
     } else if (delivery_is_final(after) && kind != INPUT_FOLLOW) {

@@ -189,7 +189,7 @@ static bool is_sole_attempt(const struct happening *happening, const struct deli
                             const struct delivery *after)
 {
     return happening->input.kind == INPUT_RESPONSE && before->version == 0 &&
-           after->phase == PHASE_COMPLETED;
+           after->phase == PHASE_COMPLETED && !attempt_is_shared(&happening->attempt);
 }
 
 /* What to record of the happening, given what it did. */
@@ -237,7 +237,8 @@ static void record_attempt(struct journal *journal, const struct happening *happ
     else if (after->attempts == before->attempts)
         return;
     /* A response may echo the payload, and erasing that made the delivery final. */
-    if (attempt.response.size && delivery_is_final(before) && is_erased(journal, after->event))
+    if (attempt.response.size && delivery_is_final(before) &&
+        (attempt_is_shared(&attempt) || is_erased(journal, after->event)))
         attempt.response = (struct span){0};
     store_put_attempt(journal->store, after->event, &attempt);
     if (attempt.error)

@@ -85,12 +85,19 @@ static void enter_after(struct step *step, int64_t delay_ms)
     enter(step, delay_ms ? PHASE_DELAYED : PHASE_READY, delay_ms ? step->now_ms + delay_ms : 0);
 }
 
+static void forgive_attempts(struct delivery *delivery)
+{
+    delivery->attempts_before = delivery->attempts;
+    delivery->throttles = 0;
+}
+
 static void retry_or_fail(struct step *step, bool at_once)
 {
-    const struct delivery *delivery = step->delivery;
+    struct delivery *delivery = step->delivery;
     const struct input *input = step->input;
     const struct retry *retry = &step->policy->retry;
-    int failures = delivery->attempts - delivery->attempts_before;
+    delivery->throttles += input->throttled;
+    int failures = delivery->attempts - delivery->attempts_before - delivery->throttles;
     int64_t backoff_ms =
         at_once || input->throttled ? 0 : retry_delay_ms(retry, failures, step->random);
     int64_t delay_ms = MAX(backoff_ms, input->delay_ms);
@@ -243,7 +250,7 @@ static void on_replay(struct step *step)
 {
     struct delivery *delivery = step->delivery;
     if (delivery_is_final(delivery)) {
-        delivery->attempts_before = delivery->attempts;
+        forgive_attempts(delivery);
         delivery->started_ms = step->now_ms + step->input->delay_ms;
         delivery->expires_ms = 0;
         delivery->priority = step->input->priority;
@@ -275,7 +282,7 @@ static void on_enlist(struct step *step)
     struct delivery *delivery = step->delivery;
     /* What was tried in other company does not count against it. */
     if (delivery->batch)
-        delivery->attempts_before = delivery->attempts;
+        forgive_attempts(delivery);
     delivery->batch = step->input->batch;
     delivery->expires_ms = 0;
     enter(step, step->input->leads ? PHASE_READY : PHASE_FOLLOWING, 0);
@@ -290,6 +297,7 @@ static void on_follow(struct step *step)
         [OUTCOME_WORKING] = PHASE_FOLLOWING,
     };
     step->delivery->attempts = step->input->attempt;
+    step->delivery->throttles += step->input->throttled;
     step->transition.decisive = true;
     enter(step, phases[step->input->outcome], 0);
 }

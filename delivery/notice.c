@@ -4,6 +4,12 @@
 #include "delivery/view.h"
 #include "store/search.h"
 
+#include <string.h>
+
+#define DELIVERY_FAILED OWN_TYPE_PREFIX "delivery.failed"
+#define EVENT_COMPLETED OWN_TYPE_PREFIX "event.completed"
+#define EVENT_FAILED OWN_TYPE_PREFIX "event.failed"
+
 static bool is_wanted(struct journal *journal, const char *tenant, const char *type)
 {
     g_autoptr(GPtrArray) matched = registry_match(journal->registry, tenant, type);
@@ -52,7 +58,7 @@ static void publish_about(struct journal *journal, const struct event *event, co
 
 void notice_delivery_failed(struct journal *journal, const struct delivery *delivery)
 {
-    const char *type = OWN_TYPE_PREFIX "delivery.failed";
+    const char *type = DELIVERY_FAILED;
     g_autoptr(event_t) event = subject_event(journal, delivery->event);
     if (!event)
         return;
@@ -69,15 +75,13 @@ void notice_delivery_failed(struct journal *journal, const struct delivery *deli
 
 void notice_event_finished(struct journal *journal, int64_t id)
 {
-    const char *completed = OWN_TYPE_PREFIX "event.completed";
-    const char *failed = OWN_TYPE_PREFIX "event.failed";
     g_autoptr(event_t) event = subject_event(journal, id);
-    if (!event || (!is_wanted(journal, event->tenant, completed) &&
-                   !is_wanted(journal, event->tenant, failed)))
+    if (!event || (!is_wanted(journal, event->tenant, EVENT_COMPLETED) &&
+                   !is_wanted(journal, event->tenant, EVENT_FAILED)))
         return;
 
     enum state state = search_event_state(journal->store, event, journal->now_ms);
-    const char *type = state == STATE_COMPLETED ? completed : failed;
+    const char *type = state == STATE_COMPLETED ? EVENT_COMPLETED : EVENT_FAILED;
     if ((state != STATE_COMPLETED && state != STATE_FAILED) ||
         !is_wanted(journal, event->tenant, type))
         return;
@@ -107,4 +111,27 @@ void notice_subscription(struct journal *journal, const struct subscription *sub
     char id[ID_TEXT_SIZE];
     publish(journal, subscription->tenant, type, id_format(ID_SUBSCRIPTION, subscription->id, id),
             0, payload);
+}
+
+void notices_visit_about(struct store *store, int64_t event, event_visitor *visit, void *context)
+{
+    static char *const types[] = {DELIVERY_FAILED, EVENT_COMPLETED, EVENT_FAILED};
+    char id[ID_TEXT_SIZE];
+    id_format(ID_EVENT, event, id);
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        search_events(store, &(struct search){.type = types[i], .key = id, .oldest_first = true},
+                      event, INT_MAX, INT_MAX, visit, context);
+}
+
+/* Only a member's name can look like this, since a string has its quotes escaped. */
+bool notice_shows_a_result(const struct event *notice)
+{
+    static const char name[] = "\"result\":";
+    g_autofree char *text = g_strndup(notice->payload, notice->payload_size);
+    for (const char *at = text; at && (at = strstr(at, name));) {
+        at += strlen(name);
+        if (!g_str_has_prefix(at, "null"))
+            return true;
+    }
+    return false;
 }

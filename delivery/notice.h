@@ -5,6 +5,7 @@
 #pragma once
 
 #include "delivery/journal.h"
+#include "store/search.h"
 
 void notice_delivery_failed(struct journal *journal, const struct delivery *delivery);
 
@@ -14,3 +15,8 @@ void notice_event_finished(struct journal *journal, int64_t event);
 /* `what` is "failing", "recovered", "throttled" or "disabled". `reason` may be NULL. */
 void notice_subscription(struct journal *journal, const struct subscription *subscription,
                          const char *what, const char *reason);
+
+void notices_visit_about(struct store *store, int64_t event, event_visitor *visit, void *context);
+
+/* It must have been read with its payload. */
+bool notice_shows_a_result(const struct event *notice);

@@ -96,6 +96,6 @@ struct happening response_interpret(struct transfer *transfer)
                     deferred ? transfer->location : NULL},
         .attempt = {transfer->subscription->id, transfer->attempt, transfer->started_ms,
                     transfer->duration_ms, status, transfer->error,
-                    first_bytes(response, RESPONSE_MAX)},
+                    first_bytes(response, RESPONSE_MAX), members ? members->len : 0},
     };
 }

@@ -1,5 +1,6 @@
 #include "delivery/slices.h"
 
+#include "delivery/erase.h"
 #include "store/search.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@ struct pass {
     struct journal *journal;
     struct task *task;
     struct subscription *subscription;
+    bool notices_outside;
 };
 
 static bool passes_filter(const struct pass *pass, int64_t id)
@@ -51,8 +53,7 @@ static bool visit_event(void *context, struct event *event)
     if (event->id > task->id)
         return true;
     if (task->kind == TASK_ERASE) {
-        journal_cancel(pass->journal, event, 0, NULL);
-        store_delete_events(pass->journal->store, event->id, event->id);
+        erase_event(pass->journal, event, pass->notices_outside);
         task->affected++;
     } else if (is_due_replay(pass, event)) {
         task->affected += journal_replay(pass->journal, event, pass->subscription, PRIORITY_LOW);
@@ -82,8 +83,9 @@ static enum task_state advance_replay(struct journal *journal, struct task *task
     } else if (strcmp(subscription->tenant, EVERY_TENANT) != 0) {
         search.tenant = subscription->tenant;
     }
-    return visit_slice(&(struct pass){journal, task, subscription}, search) ? TASK_RUNNING
-                                                                            : TASK_COMPLETED;
+    return visit_slice(&(struct pass){journal, task, .subscription = subscription}, search)
+               ? TASK_RUNNING
+               : TASK_COMPLETED;
 }
 
 static enum task_state advance_drain(struct journal *journal, const struct task *task)
@@ -116,7 +118,7 @@ enum task_state slice_advance(struct journal *journal, struct task *task)
         return advance_replay(journal, task);
     if (task->kind == TASK_DRAIN)
         return advance_drain(journal, task);
-    task->scrubbing =
-        !visit_slice(&(struct pass){journal, task, NULL}, (struct search){.tenant = task->tenant});
+    struct pass pass = {journal, task, .notices_outside = erase_must_look_outside(journal->store)};
+    task->scrubbing = !visit_slice(&pass, (struct search){.tenant = task->tenant});
     return TASK_RUNNING;
 }

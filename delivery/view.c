@@ -64,8 +64,9 @@ static void write_delivery(void *context, const struct delivery *delivery,
         emit_null(out, "result");
         emit_time(out, "deadline", delivery->deadline_ms);
     }
-    /* An error page may quote the URL's path or the payload. */
-    bool meant = state == STATE_COMPLETED || g_strcmp0(remarks->error, REPORTED_FAILURE) == 0;
+    /* An error page may quote the URL's path or the payload, and a batch's answer any member. */
+    bool meant = (state == STATE_COMPLETED && !delivery->batch) ||
+                 g_strcmp0(remarks->error, REPORTED_FAILURE) == 0;
     view_result(viewer, state == STATE_AWAITING ? "progress" : "result",
                 !viewer->discreet || meant ? remarks : &(struct remarks){0});
     emit_close(out, '}');

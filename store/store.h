@@ -146,6 +146,9 @@ void store_put_attempt(struct store *store, int64_t event, const struct attempt 
 /* Erases the attempt's response, and its delivery's result if that came of the same attempt. */
 void store_erase_response(struct store *store, int64_t event, const struct attempt *attempt);
 
+/* The same for the responses to batches that the event was in, whichever member keeps them. */
+void store_erase_shared_responses(struct store *store, int64_t event);
+
 /* Visits, in the order they started, up to `limit` attempts that follow `after`. */
 void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
                           size_t limit, attempt_visitor *visit, void *context);

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { allAre, batchesOf, idsOf, startWithBatch } from './support/batches.js';
 import { assertSound, folderText } from './support/folder.js';
 import { assertProblem, startGateway } from './support/gateway.js';
-import { drained, gate, range, setState } from './support/lanes.js';
+import { drained, gate, QUICK_RETRY, range, setState } from './support/lanes.js';
 import { receiver } from './support/receiver.js';
 import { seededRandom, until } from './support/wait.js';
 
@@ -78,6 +79,88 @@ describe('erasure', { concurrency: true }, () => {
 
     await until(async () => (await gateway.attempts(id)).length === 1);
     assertErased(gateway.data, [1]);
+  });
+
+  test('notices lose a result with its event, and those that show none are still sent', async (t) => {
+    const gateway = await startGateway(t);
+    await gateway.subscribe(echoes, { types: ['echoed'] });
+    await gateway.subscribe(receiver.accepts(), { types: ['silent'] });
+    const watcher = await gateway.subscribe(echoes, { types: ['postern.#'] });
+    const line = (n) => ({ type: n < 3 ? 'echoed' : 'silent', payload: marked(n, 200) });
+    const ids = await gateway.publishMany('', 2, line);
+    await watcher.received(2);
+    await drained(gateway, watcher);
+    await setState(gateway, watcher, 'paused');
+    ids.push(...(await gateway.publishMany('', 2, (n) => line(n + 2))));
+    await allAre(gateway, ids, 'completed');
+
+    for (const n of [0, 2, 3]) await erasePayload(gateway, ids[n]);
+
+    assert.deepEqual([...marksIn(gateway.data)], [1]);
+    await setState(gateway, watcher, 'active');
+    await drained(gateway, watcher);
+    assert.deepEqual(
+      watcher.requests.slice(2).map(({ body }) => JSON.parse(body).event.id),
+      [ids[3]],
+    );
+  });
+
+  const markedLine = (n) => ({ payload: marked(n, 1) });
+
+  for (const statuses of [[200], [500, 500, 200], [400, 200, 200]]) {
+    test(`a member takes along the responses to its batches: ${statuses}`, async (t) => {
+      const gateway = await startGateway(t);
+      await gateway.createSubscription({ types: ['postern.#'] });
+      const left = [...statuses];
+      const quotes = ({ body }) => ({ status: left.shift(), body });
+      await gateway.subscribe(quotes, { batch: batchesOf(4), retry: QUICK_RETRY });
+      const ids = await gateway.publishMany('row', 4, markedLine);
+      await allAre(gateway, ids, 'completed');
+      assert.match((await gateway.attempts(ids[0]))[0].response, /<mark3>/);
+
+      await erasePayload(gateway, ids[3]);
+
+      assert.deepEqual([...marksIn(gateway.data)].sort(), [0, 1, 2]);
+    });
+  }
+
+  for (const statuses of [[200], [500], [500, 200], [500, 500]]) {
+    test(`a member erased in flight is not quoted later: ${statuses}`, async (t) => {
+      const answer = gate();
+      const quotes = async (request) => {
+        if (idsOf(request).length < 4) return 204;
+        if (request.seen === statuses.length) await answer();
+        return { status: statuses[request.seen - 1], body: request.body };
+      };
+      const { gateway, sink, ids } = await startWithBatch(
+        t,
+        quotes,
+        { retry: QUICK_RETRY },
+        markedLine,
+      );
+      await sink.received(statuses.length);
+
+      await erasePayload(gateway, ids[2]);
+      answer.open();
+
+      await drained(gateway, sink);
+      assertErased(gateway.data, [2]);
+    });
+  }
+
+  test("an erased tenant leaves nothing in the operator's batches and notices", async (t) => {
+    const gateway = await startGateway(t);
+    await gateway.createSubscription({ tenant: '*', types: ['postern.#'] });
+    const fields = { tenant: '*', batch: batchesOf(2), retry: { max_attempts: 1 } };
+    await gateway.subscribe(({ body }) => ({ status: 500, body }), fields);
+    const line = (n) => ({ tenant: n ? 'leaving' : 'staying', key: marked(n, 1) });
+    await allAre(gateway, await gateway.publishMany('row', 2, line), 'failed');
+
+    await eraseTenant(gateway, 'leaving');
+
+    assert.deepEqual([...marksIn(gateway.data)], [0]);
+    assert.equal((await gateway.list('/v1/events?type=postern.delivery.failed')).length, 1);
+    await assertSound(gateway.data);
   });
 
   test('an erased tenant leaves no payload, key, name or secret, and others keep all', async (t) => {

@@ -188,7 +188,9 @@ describe('notices', { concurrency: true }, () => {
     const retry = { ...QUICK_RETRY, max_attempts: 6 };
     const listeners = [];
     for (const behaviour of [receiver.answers(500), receiver.answers(429), receiver.answers(410)]) {
-      listeners.push(await gateway.subscribe(behaviour, { ...NOTICES, retry }));
+      listeners.push(
+        await gateway.subscribe(behaviour, { ...NOTICES, retry: { ...retry, max_age: '1s' } }),
+      );
     }
     await gateway.subscribe(receiver.failsFirst(5), { ...NOTICES, retry });
     await gateway.subscribe(receiver.answers(500), { retry: NO_RETRY });

@@ -111,6 +111,23 @@ describe('429', { concurrency: true }, () => {
     assert.equal(subscriber.requests.length, 1);
   });
 
+  for (const batch of [null, { max_wait: '0s' }]) {
+    test(`429s use up none of max_attempts${batch ? ' for a batch' : ''}`, async (t) => {
+      const gateway = await startGateway(t);
+      const retry = { initial: '10ms', max_delay: '40ms', max_attempts: 2 };
+      const statuses = [429, 429, 500, 429, 429, 500];
+      await gateway.subscribe(({ seen }) => statuses[seen - 1], { retry, batch });
+
+      for (const id of await gateway.publishMany('alert', batch ? 2 : 1)) {
+        await gateway.eventIs(id, 'failed');
+        assert.deepEqual(
+          (await gateway.attempts(id)).map(({ status }) => status),
+          statuses,
+        );
+      }
+    });
+  }
+
   test('100 alerts all reach a subscriber that takes few at a time, without a storm', async (t) => {
     const gateway = await startGateway(t, { flags: ['--disable-after', '100ms'] });
     const accepted = new Set();

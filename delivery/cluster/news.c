@@ -11,7 +11,7 @@ enum { LOADED_BYTES_MAX = 4 * MIB };
 #define DELIVERY_MEMBERS(X)                                                                        \
     X(event) X(subscription) X(version) X(phase) X(priority) X(attempts) X(attempts_before)        \
     X(polls) X(started_ms) X(due_ms) X(deadline_ms) X(lease_ms) X(expires_ms) X(escalate_ms)       \
-    X(updated_ms) X(collapsed) X(previous) X(batch) X(chain) X(chained) X(unrouted)
+    X(updated_ms) X(collapsed) X(previous) X(batch) X(chain) X(chained) X(unrouted) X(throttles)
 /* clang-format on */
 #define PUT(member) wire_put(out, change->delivery.member);
 #define TAKE(member) change.delivery.member = (__typeof__(change.delivery.member))wire_take(in);

@@ -56,16 +56,18 @@ static const char *const format_1[] = {
     "CREATE TABLE deliveries (event int8, subscription int8, version int4, phase int2,"
     "  priority int2, attempts int4, attempts_before int4, polls int4, started int8, due int8,"
     "  deadline int8, lease int8, expires int8, escalate int8, updated int8, collapsed int4,"
-    "  previous int8, batch int8, chain int8, chained int2, unrouted int2, result_cut int2,"
-    "  error bytea, poll_url bytea, result bytea, sole_started int8, sole_duration int8,"
-    "  sole_status int2, sole_response bytea, PRIMARY KEY (event, subscription))" PRUNED,
+    "  previous int8, batch int8, chain int8, chained int2, unrouted int2, throttles int4,"
+    "  result_cut int2, error bytea, poll_url bytea, result bytea, sole_started int8,"
+    "  sole_duration int8, sole_status int2, sole_response bytea,"
+    "  PRIMARY KEY (event, subscription))" PRUNED,
     "CREATE INDEX ON deliveries (subscription, event)",
     "CREATE INDEX ON deliveries (phase, event) WHERE phase >= 7",
     "CREATE INDEX ON deliveries (subscription, phase, event) WHERE phase >= 7",
     "CREATE INDEX ON deliveries (subscription, event) WHERE unrouted = 1",
     "CREATE TABLE attempts (event int8, subscription int8, number int4, started int8,"
-    "  duration int8, status int2, error bytea, response bytea,"
+    "  duration int8, status int2, error bytea, response bytea, shared int2,"
     "  PRIMARY KEY (event, subscription, number))" PRUNED,
+    "CREATE INDEX ON attempts (subscription, started, duration) WHERE shared = 1",
 
     "CREATE TABLE storms (subscription int8, key int8, ends int8, followers int4, event int8,"
     "  PRIMARY KEY (subscription, key))",

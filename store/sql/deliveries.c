@@ -10,7 +10,7 @@
     X(attempts_before, attempts_before) X(polls, polls) X(started, started_ms) X(due, due_ms)      \
     X(deadline, deadline_ms) X(lease, lease_ms) X(expires, expires_ms) X(escalate, escalate_ms)    \
     X(updated, updated_ms) X(collapsed, collapsed) X(previous, previous) X(batch, batch)           \
-    X(chain, chain) X(chained, chained) X(unrouted, unrouted)
+    X(chain, chain) X(chained, chained) X(unrouted, unrouted) X(throttles, throttles)
 /* clang-format on */
 
 #define AS_NAME(column, member) ", " #column
@@ -21,7 +21,7 @@
     delivery.member = (__typeof__(delivery.member))column_integer(rows, next++);
 #define SELECT_DELIVERIES "SELECT event, subscription" STATE_COLUMNS(AS_NAME)
 
-enum { FIRST_REMARK_COLUMN = 21 };
+enum { FIRST_REMARK_COLUMN = 22 };
 
 static const char select_delivery[] =
     SELECT_DELIVERIES " FROM deliveries WHERE event = ? AND subscription = ?";
@@ -175,7 +175,7 @@ void store_put_attempt(struct store *store, int64_t event, const struct attempt 
 #define MERGED(column, test) \
     " " #column " = CASE WHEN " test " THEN excluded." #column " ELSE attempts." #column " END"
     GATHER(store,
-           "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+           "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
            " ON CONFLICT (event, subscription, number) DO UPDATE SET"
            MERGED(started, "excluded.started < attempts.started") ","
            MERGED(duration, "excluded.duration > attempts.duration") ","
@@ -184,7 +184,7 @@ void store_put_attempt(struct store *store, int64_t event, const struct attempt 
            MERGED(response, "attempts.response IS NULL"),
            INT(event), INT(attempt->subscription), INT(attempt->number), INT(attempt->started_ms),
             INT(attempt->duration_ms), INT(attempt->status), TEXT(attempt->error),
-            BLOB(attempt->response));
+            BLOB(attempt->response), INT(attempt_is_shared(attempt)));
     /* clang-format on */
 }
 
@@ -200,19 +200,45 @@ void store_erase_response(struct store *store, int64_t event, const struct attem
         WRITE(store, statements[i], INT(event), INT(attempt->subscription), INT(attempt->number));
 }
 
+#define ATTEMPTS_OF_EVENT                                                                          \
+    "(SELECT subscription, number, started, duration, status, error, response"                     \
+    " FROM attempts WHERE event = ?1 UNION ALL"                                                    \
+    " SELECT subscription, 1, sole_started, sole_duration, sole_status, NULL, sole_response"       \
+    " FROM deliveries WHERE event = ?1 AND sole_status > 0) a"
+
+void store_erase_shared_responses(struct store *store, int64_t event)
+{
+    struct shared {
+        int64_t keeper;
+        struct attempt attempt;
+    };
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct shared));
+    ROWS rows =
+        QUERY(store,
+              "SELECT k.event, k.subscription, k.number FROM " ATTEMPTS_OF_EVENT
+              " CROSS JOIN attempts k WHERE k.shared = 1 AND k.subscription = a.subscription"
+              " AND k.started = a.started AND k.duration = a.duration AND k.response IS NOT NULL",
+              INT(event));
+    while (rows_next(rows)) {
+        struct shared one = {column_integer(rows, 0),
+                             {column_integer(rows, 1), .number = column_integer(rows, 2)}};
+        g_array_append_val(found, one);
+    }
+    for (guint i = 0; i < found->len; i++) {
+        const struct shared *one = &g_array_index(found, struct shared, i);
+        store_erase_response(store, one->keeper, &one->attempt);
+    }
+}
+
 void store_visit_attempts(struct store *store, int64_t event, const struct attempt *after,
                           size_t limit, attempt_visitor *visit, void *context)
 {
-    ROWS rows =
-        QUERY(store,
-              "SELECT * FROM (SELECT subscription, number, started, duration, status, error,"
-              " response FROM attempts WHERE event = ?1 UNION ALL"
-              " SELECT subscription, 1, sole_started, sole_duration, sole_status, NULL,"
-              " sole_response FROM deliveries WHERE event = ?1 AND sole_status > 0) a"
-              " WHERE (started, subscription, number) > (?2, ?3, ?4)"
-              " ORDER BY started, subscription, number LIMIT ?5",
-              INT(event), INT(after->started_ms), INT(after->subscription), INT(after->number),
-              INT((int64_t)limit));
+    ROWS rows = QUERY(store,
+                      "SELECT * FROM " ATTEMPTS_OF_EVENT
+                      " WHERE (started, subscription, number) > (?2, ?3, ?4)"
+                      " ORDER BY started, subscription, number LIMIT ?5",
+                      INT(event), INT(after->started_ms), INT(after->subscription),
+                      INT(after->number), INT((int64_t)limit));
     while (rows_next(rows))
         visit(context, &(struct attempt){
                            .subscription = column_integer(rows, 0),

@@ -47,8 +47,8 @@ static const char *const migrations[] = {
     "  priority INTEGER, attempts INTEGER, attempts_before INTEGER, polls INTEGER, started INTEGER,"
     "  due INTEGER, deadline INTEGER, lease INTEGER, expires INTEGER, escalate INTEGER,"
     "  updated INTEGER, collapsed INTEGER, previous INTEGER, batch INTEGER, chain INTEGER,"
-    "  chained INTEGER, unrouted INTEGER, result_cut INTEGER, error TEXT, poll_url TEXT,"
-    "  result BLOB,"
+    "  chained INTEGER, unrouted INTEGER, throttles INTEGER, result_cut INTEGER, error TEXT,"
+    "  poll_url TEXT, result BLOB,"
     /* A first attempt that completed it, as most do, is kept here rather than in `attempts`. */
     "  sole_started INTEGER, sole_duration INTEGER, sole_status INTEGER, sole_response BLOB,"
     "  PRIMARY KEY (event, subscription)) WITHOUT ROWID;"
@@ -60,8 +60,10 @@ static const char *const migrations[] = {
     "  WHERE unrouted = 1;"
 
     "CREATE TABLE attempts (event INTEGER, subscription INTEGER, number INTEGER, started INTEGER,"
-    "  duration INTEGER, status INTEGER, error TEXT, response BLOB,"
+    "  duration INTEGER, status INTEGER, error TEXT, response BLOB, shared INTEGER,"
     "  PRIMARY KEY (event, subscription, number)) WITHOUT ROWID;"
+    /* Leads from a member of a batch to the one that keeps the response. */
+    "CREATE INDEX attempts_shared ON attempts (subscription, started, duration) WHERE shared = 1;"
 
     /* `event` is the last one seen in the window, and the row is pruned with it. */
     "CREATE TABLE storms (subscription INTEGER, key INTEGER, ends INTEGER, followers INTEGER,"
