@@ -266,6 +266,13 @@ class Gateway {
 /** Options: `flags`, `trust` (Node's TLS options, for https), `allow` (null for none), `env`, `sqlite`, `database`, `schema`, `data` and `wrapper`. */
 export function startGateway(t, options = {}) {
   const gateway = new Gateway(t, { ...options });
-  afterTest(t, () => gateway.run.expected || gateway.stop());
+  afterTest(t, async () => {
+    if (gateway.run.expected) return;
+    // Only a test's first error is reported, and after a crash that is a broken connection.
+    await gateway.stop().catch((error) => {
+      console.error(error.message);
+      throw error;
+    });
+  });
   return gateway.start();
 }
