@@ -1,7 +1,11 @@
 #include "core/zone.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
+
+/* GLib shares zones between threads under a lock of its own, which ThreadSanitizer cannot see. */
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *zones_folder(void)
 {
@@ -44,5 +48,15 @@ GTimeZone *zone_load(const char *name)
         return found ? g_time_zone_new_utc() : NULL;
     /* By path, or GLib would read "EST5EDT" as a rule and not from tzdata. */
     g_autofree char *path = g_build_filename(zones_folder(), found, NULL);
-    return g_time_zone_new_identifier(path);
+    pthread_mutex_lock(&cache_lock);
+    GTimeZone *zone = g_time_zone_new_identifier(path);
+    pthread_mutex_unlock(&cache_lock);
+    return zone;
+}
+
+void zone_release(GTimeZone *zone)
+{
+    pthread_mutex_lock(&cache_lock);
+    g_time_zone_unref(zone);
+    pthread_mutex_unlock(&cache_lock);
 }

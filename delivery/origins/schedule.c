@@ -162,7 +162,7 @@ static bool settle(struct origin *origin, const struct origin *earlier, int64_t 
 
 static void clear(struct origin *origin)
 {
-    g_clear_pointer(&((struct schedule *)origin)->zone, g_time_zone_unref);
+    g_clear_pointer(&((struct schedule *)origin)->zone, zone_release);
 }
 
 const struct origin_kind schedule_kind = {
