@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-const char *label_check(const char *text)
+/* What is wrong with a channel or tag, or NULL. */
+static const char *label_check(const char *text)
 {
     size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.:+/#@");
     return length && length <= LABEL_MAX && !text[length]

@@ -12,9 +12,6 @@ enum { LABEL_MAX = 128, LABELS_MAX = 32 };
 /* The field type of channels or tags: a NULL-terminated array of texts, or NULL for none. */
 extern const struct field_custom labels_field;
 
-/* What is wrong with a channel or tag, or NULL. */
-const char *label_check(const char *text);
-
 /* The event's attribute of this name, if it is an array. */
 struct span event_labels(const struct event *event, const char *name);
 

@@ -26,7 +26,7 @@ static bool rotate(struct subscription *subscription, struct rotation *rotation,
     enum signing signing =
         rotation->signing ? (enum signing)(rotation->signing - 1) : subscription->signing;
     if (!rotation->secret.key)
-        secret_generate_for(&rotation->secret, signing);
+        secret_generate(&rotation->secret, signing);
     if ((rotation->signing && !secret_suits(&rotation->secret, signing, problem)) ||
         !secret_retire(&subscription->secret, &subscription->retired_secrets, now_ms,
                        now_ms + rotation->overlap_ms, problem))

@@ -48,7 +48,7 @@ static void set_asymmetric(struct secret *secret, const void *seed)
         spell(PUBLIC_PREFIX, (struct span){key.data + ED25519_KEY_SIZE, ED25519_KEY_SIZE});
 }
 
-void secret_generate_for(struct secret *secret, enum signing signing)
+void secret_generate(struct secret *secret, enum signing signing)
 {
     char key[KEY_SIZE];
     random_bytes(key, sizeof key);
@@ -56,11 +56,6 @@ void secret_generate_for(struct secret *secret, enum signing signing)
         set_asymmetric(secret, key);
     else
         set_symmetric(secret, (struct span){key, sizeof key});
-}
-
-void secret_generate(struct secret *secret)
-{
-    secret_generate_for(secret, SIGNING_HMAC);
 }
 
 enum signing secret_signing(const struct secret *secret)

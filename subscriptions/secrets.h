@@ -24,9 +24,7 @@ extern const struct field_custom retired_secrets_field;
 /* Shows the public key of a struct secret, and neither stores nor owns anything. */
 extern const struct field_custom public_key_field;
 
-/* The first is for HMAC. */
-void secret_generate(struct secret *secret);
-void secret_generate_for(struct secret *secret, enum signing signing);
+void secret_generate(struct secret *secret, enum signing signing);
 
 enum signing secret_signing(const struct secret *secret);
 

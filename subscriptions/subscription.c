@@ -265,7 +265,7 @@ static bool settle_secret(struct subscription *subscription, const json_t *docum
                           struct problem *problem)
 {
     if (!subscription->secret.key)
-        secret_generate_for(&subscription->secret, subscription->signing);
+        secret_generate(&subscription->secret, subscription->signing);
     if (json_is_string(json_object_get(document, "signing")))
         return secret_suits(&subscription->secret, subscription->signing, problem);
     subscription->signing = secret_signing(&subscription->secret);

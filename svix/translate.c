@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-json_t *translate_member(const json_t *document, const char *name)
+/* The member, in any letter case, as tables of fields read it. NULL if absent. */
+static json_t *translate_member(const json_t *document, const char *name)
 {
     const char *key;
     json_t *value, *found = NULL;

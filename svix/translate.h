@@ -12,9 +12,6 @@ struct translation {
     bool whole; /* as in a PUT: what `from` leaves out goes back to its default */
 };
 
-/* The member, in any letter case, as tables of fields read it. NULL if absent. */
-json_t *translate_member(const json_t *document, const char *name);
-
 /* Whether `to` is to have a value for Svix's member `name`. */
 bool translate_covers(const struct translation *translation, const char *name);
 

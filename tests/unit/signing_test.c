@@ -59,7 +59,7 @@ static void a_retired_secret_signs_until_its_overlap_ends(void **state G_GNUC_UN
     g_autoptr(subscription_t) subscription = example_subscription();
     assert_true(secret_retire(&subscription->secret, &subscription->retired_secrets, 1000, 2000,
                               &(struct problem){0}));
-    secret_generate(&subscription->secret);
+    secret_generate(&subscription->secret, SIGNING_HMAC);
 
     g_autofree char *during = sign_example(subscription, 1999);
     g_autofree char *after = sign_example(subscription, 2000);
