@@ -14,7 +14,7 @@
 struct heartbeat {
     struct operation operation;
     struct node self;
-    GString *report;
+    GBytes *report;
     bool announce;
     int64_t began_ms;
     GArray *silent; /* nodes, with the beats they stopped at */
@@ -71,7 +71,7 @@ static void heartbeat_run(struct operation *operation)
     struct node *self = &heartbeat->self;
     store_visit_nodes(store, meet, heartbeat);
     self->shards = shards_claim(self, (void *)heartbeat->others->data, heartbeat->others->len);
-    self->report = (struct span){heartbeat->report->str, heartbeat->report->len};
+    self->report = span_of_bytes(heartbeat->report);
     store_put_node(store, self);
     store_prune_news(store);
     if (heartbeat->announce)
@@ -135,7 +135,7 @@ static void heartbeat_done(struct operation *operation, bool committed)
 static void heartbeat_clear(struct operation *operation)
 {
     struct heartbeat *heartbeat = (struct heartbeat *)operation;
-    g_string_free(heartbeat->report, TRUE);
+    g_bytes_unref(heartbeat->report);
     g_array_unref(heartbeat->silent);
     g_array_unref(heartbeat->others);
 }
@@ -148,14 +148,14 @@ static void on_beat(struct timer *timer)
     struct heartbeat *heartbeat = operation_new(cluster->engine, &kind, NULL, NULL);
     cluster->self.beat++;
     heartbeat->self = cluster->self;
-    heartbeat->report = reports_write(cluster);
+    heartbeat->report = g_bytes_ref(reports_own(cluster));
     heartbeat->announce = cluster->announce;
     heartbeat->began_ms = clock_steady_ms();
     heartbeat->others = nodes_new(sizeof(struct node));
     heartbeat->silent = g_array_new(FALSE, FALSE, sizeof(struct node));
     for (guint i = 0; i < cluster->peers->len && cluster_is_current(cluster->engine); i++) {
         const struct peer *peer = &g_array_index(cluster->peers, struct peer, i);
-        if (heartbeat->began_ms - peer->heard_ms >= SILENCE_MS)
+        if (heartbeat->began_ms - peer->heard_ms >= (peer->node.beat ? SILENCE_MS : LOADING_MS))
             g_array_append_val(heartbeat->silent, peer->node);
     }
     cluster->beating = true;
@@ -230,6 +230,7 @@ void cluster_free(struct engine *engine)
     timer_stop(&cluster->beat);
     timer_stop(&cluster->release);
     g_hash_table_unref(cluster->reports);
+    g_bytes_unref(cluster->report);
     g_array_unref(cluster->peers);
     g_free(cluster);
 }

@@ -16,6 +16,8 @@ enum {
     CURRENT_MS = 6000,
     /* The others take it for dead after watching it stay silent for this long. */
     SILENCE_MS = 10000,
+    /* Or this long, before its first heartbeat: it may have much to load. */
+    LOADING_MS = 60000,
 };
 
 /* Another node, as of this one's last heartbeat. */
@@ -40,7 +42,9 @@ struct cluster {
 
     bool taking_over;
     bool lanes_wait;     /* some in its shards do not run yet */
-    GHashTable *reports; /* see reports.h */
+    GHashTable *reports; /* the peers'; see reports.h */
+    GBytes *report;
+    int64_t report_due_ms; /* steady clock */
 
     struct listener *listener;
     int wake;

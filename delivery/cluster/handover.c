@@ -60,6 +60,9 @@ void handover_hold(struct cluster *cluster, uint64_t shards)
     uint64_t before = cluster->self.shards;
     cluster->running = cluster->self.shards = shards;
     cluster->lanes_wait |= (shards & ~before) != 0;
+    /* The heartbeat that gives shards up must say which of their lanes are still sending. */
+    if (before & ~shards)
+        cluster->report_due_ms = 0;
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, cluster->engine->lanes);

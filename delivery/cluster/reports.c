@@ -59,7 +59,7 @@ struct lane_status reports_status(const struct lane *lane)
     return status;
 }
 
-GString *reports_write(const struct cluster *cluster)
+static GString *write_report(const struct cluster *cluster)
 {
     GString *out = g_string_new(NULL);
     GHashTableIter each;
@@ -77,6 +77,16 @@ GString *reports_write(const struct cluster *cluster)
         }
     }
     return out;
+}
+
+GBytes *reports_own(struct cluster *cluster)
+{
+    if (clock_steady_ms() >= cluster->report_due_ms) {
+        g_bytes_unref(cluster->report);
+        cluster->report = g_string_free_to_bytes(write_report(cluster));
+        cluster->report_due_ms = clock_steady_ms() + HEARTBEAT_MS / 2;
+    }
+    return cluster->report;
 }
 
 static void take_one(struct cluster *cluster, const struct lane_status *status, const char *error)

@@ -22,8 +22,8 @@ struct lane_status {
 /* Over all nodes, as of the last heartbeat. The lane may be NULL. */
 struct lane_status reports_status(const struct lane *lane);
 
-/* This node's report, which the caller frees. */
-GString *reports_write(const struct cluster *cluster);
+/* This node's report. Writing one visits every lane, so heartbeats in quick succession share it. */
+GBytes *reports_own(struct cluster *cluster);
 
 /* Reads the peers' reports. */
 void reports_take(struct cluster *cluster);

@@ -10,8 +10,9 @@ uint64_t shards_due(const struct node *self, const struct node *others, size_t c
 {
     unsigned rank = 0, staying = 1;
     for (size_t i = 0; i < count; i++) {
-        staying += !others[i].leaving;
-        rank += !others[i].leaving && others[i].id < self->id;
+        bool shares = others[i].beat && !others[i].leaving;
+        staying += shares;
+        rank += shares && others[i].id < self->id;
     }
     uint64_t due = 0;
     for (unsigned shard = rank; shard < SHARDS && !self->leaving; shard += staying)

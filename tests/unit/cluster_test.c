@@ -61,9 +61,10 @@ static void no_shard_is_ever_held_twice_and_all_settle_evenly(void **state G_GNU
     }
 }
 
-static void a_leaving_node_is_due_nothing(void **state G_GNUC_UNUSED)
+static void a_node_that_is_loading_or_leaving_is_due_nothing(void **state G_GNUC_UNUSED)
 {
-    struct node leaving = {1, .leaving = true}, staying = {.id = 2};
+    struct node leaving = {1, 1, .leaving = true}, staying = {2, .beat = 1}, loading = {.id = 3};
+    assert_int_equal(shards_due(&staying, &loading, 1), UINT64_MAX);
     assert_int_equal(shards_due(&leaving, &staying, 1), 0);
     assert_int_equal(shards_due(&staying, &leaving, 1), UINT64_MAX);
 }
@@ -90,7 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_shard_is_ever_held_twice_and_all_settle_evenly),
-        cmocka_unit_test(a_leaving_node_is_due_nothing),
+        cmocka_unit_test(a_node_that_is_loading_or_leaving_is_due_nothing),
         cmocka_unit_test(numbers_and_texts_come_back_as_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
