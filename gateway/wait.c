@@ -28,6 +28,11 @@ struct look {
     size_t unfinished;
 };
 
+static void look_foresee(struct operation *operation, struct store *store)
+{
+    store_foresee_history(store, ((struct look *)operation)->event);
+}
+
 static void look_run(struct operation *operation)
 {
     struct look *look = (struct look *)operation;
@@ -70,7 +75,7 @@ static void look_done(struct operation *operation, bool committed G_GNUC_UNUSED)
 static void start_look(struct waiter *waiter)
 {
     static const struct operation_kind kind = {sizeof(struct look), ON_READER, look_run,
-                                               .done = look_done};
+                                               .done = look_done, .foresee = look_foresee};
     if (waiter->looking)
         return;
     struct look *look = operation_new(waiter->engine, &kind, request_answer, waiter->request);

@@ -65,7 +65,9 @@ void store_shrink(struct store *store, int64_t bytes);
  * Hints of what this transaction is about to read or change, so that a database across a network
  * can be asked for much at once. Whatever a queue or a search lists is foreseen without them.
  */
+bool store_takes_hints(const struct store *store);
 void store_foresee_event(struct store *store, int64_t id);
+void store_foresee_history(struct store *store, int64_t event); /* it, and its deliveries */
 void store_foresee_delivery(struct store *store, int64_t event, int64_t subscription);
 void store_foresee_key(struct store *store, const char *tenant, const char *idempotency_key);
 

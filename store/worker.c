@@ -71,7 +71,8 @@ static void run_batch(struct worker *worker)
     take_jobs(worker);
     /* Pruning goes first, so that new events reuse its pages and each is written only once. */
     run_jobs(worker, &worker->background, BACKGROUND_BUDGET_US, &batch);
-    for (GList *link = worker->foreground.head; link && worker->prelude; link = link->next) {
+    for (GList *link = worker->foreground.head; link && store_takes_hints(worker->store);
+         link = link->next) {
         struct job *job = link->data;
         if (job->foresee)
             job->foresee(job, worker->store);

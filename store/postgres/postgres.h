@@ -68,10 +68,13 @@ void writes_drop(struct postgres *postgres);
 struct recall *recall_new(void);
 void recall_free(struct recall *recall);
 
-/* The result that holds the query's row, with its number in `row`; or NULL. It is not to be
- * cleared. */
-const PGresult *recall_find(struct postgres *postgres, const char *sql, const struct value *values,
-                            int *row);
+/* A query's rows, within a result that is not to be cleared. */
+struct recalled {
+    const PGresult *result;
+    int first, count;
+};
+
+struct recalled recall_find(struct postgres *postgres, const char *sql, const struct value *values);
 
 void recall_foresee(struct store *store, const char *sql, const struct value *values);
 void recall_forget(struct store *store, const char *sql, const struct value *values);

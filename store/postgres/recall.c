@@ -19,8 +19,7 @@ struct shelf {
 
 struct entry {
     GList link;
-    const PGresult *result; /* NULL if there is no such row */
-    int row;
+    struct recalled found;
     unsigned hash;
     size_t size;
     char values[]; /* each as its size and its bytes */
@@ -124,13 +123,13 @@ static void answer_from(struct postgres *postgres, struct shelf *shelf, const st
     g_ptr_array_add(postgres->recall->results, result);
     for (int row = 0; answered && row < PQntuples(result); row++) {
         struct entry *entry = asked[result_integer(result, row, PQnfields(result) - 1) - 1];
-        entry->result = result;
-        entry->row = row;
+        if (!entry->found.result)
+            entry->found = (struct recalled){result, .first = row};
+        entry->found.count++;
     }
 }
 
-const PGresult *recall_find(struct postgres *postgres, const char *sql, const struct value *values,
-                            int *row)
+struct recalled recall_find(struct postgres *postgres, const char *sql, const struct value *values)
 {
     struct parameters parameters;
     parameters_set(&parameters, values);
@@ -138,8 +137,7 @@ const PGresult *recall_find(struct postgres *postgres, const char *sql, const st
     const struct entry *entry = entry_of(shelf, &parameters);
     if (entry->link.data)
         answer_from(postgres, shelf, entry, sql, &parameters);
-    *row = entry->row;
-    return entry->result;
+    return entry->found;
 }
 
 void recall_foresee(struct store *store, const char *sql, const struct value *values)

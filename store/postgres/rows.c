@@ -68,9 +68,10 @@ struct rows *postgres_query(struct store *store, enum manner manner, const char 
         declare(rows, sql, values);
         fetch(rows);
     } else if (manner == RECALLING) {
-        rows->result = recall_find(postgres_of(store), sql, values, &rows->row);
-        rows->end = rows->result ? rows->row + 1 : 0;
-        rows->row--;
+        struct recalled found = recall_find(postgres_of(store), sql, values);
+        rows->result = found.result;
+        rows->row = found.first - 1;
+        rows->end = found.first + found.count;
     } else {
         postgres_send(postgres_of(store), sql, values, &rows->owned);
         take_result(rows);

@@ -247,7 +247,7 @@ size_t store_find_candidates(struct store *store, const struct search *search, i
         scan.high = MIN(scan.high, cursor - 1);
     choose(&scan);
     for (size_t i = 0; i < scan.count; i++)
-        store_foresee_event(store, ids[i]);
+        store_foresee_history(store, ids[i]);
     return scan.count;
 }
 

@@ -83,14 +83,44 @@ GArray *store_read_batch(struct store *store, const struct delivery *member)
     return deliveries;
 }
 
+#define SELECT_REMARKED SELECT_DELIVERIES ", result_cut, error, poll_url, result FROM deliveries"
+
+enum { FEW = 4 };
+static const char select_few[] = SELECT_REMARKED " WHERE event = ? ORDER BY subscription LIMIT ?";
+
+/* Only a reader recalls several rows, since nothing changes them under it. */
+static bool recalls_few(const struct store *store)
+{
+    return sql_is_remote(store) && store->role == STORE_READER;
+}
+
+void store_foresee_history(struct store *store, int64_t event)
+{
+    store_foresee_event(store, event);
+    if (recalls_few(store))
+        FORESEE(store, select_few, INT(event), INT(FEW + 1));
+}
+
+static bool has_few(struct store *store, int64_t event)
+{
+    ROWS rows = RECALL(store, select_few, INT(event), INT(FEW + 1));
+    int count = 0;
+    while (rows_next(rows))
+        count++;
+    return count <= FEW;
+}
+
 void store_visit_deliveries(struct store *store, const struct event *event, int64_t subscription,
                             delivery_visitor *visit, void *context)
 {
-    ROWS rows = QUERY(
-        store,
-        SELECT_DELIVERIES ", result_cut, error, poll_url, result FROM deliveries"
-                          " WHERE event = ? AND subscription BETWEEN ? AND ? ORDER BY subscription",
-        INT(event->id), INT(subscription), INT(subscription ? subscription : INT64_MAX));
+    bool few = recalls_few(store) && event->route_count <= FEW && has_few(store, event->id);
+    ROWS rows =
+        few ? RECALL(store, select_few, INT(event->id), INT(FEW + 1))
+            : QUERY(store,
+                    SELECT_REMARKED
+                    " WHERE event = ? AND subscription BETWEEN ? AND ? ORDER BY subscription",
+                    INT(event->id), INT(subscription),
+                    INT(subscription ? subscription : INT64_MAX));
 
     /* Merges the rows with the routes, which stand for the deliveries that have no row yet. */
     size_t route = 0;
@@ -104,7 +134,7 @@ void store_visit_deliveries(struct store *store, const struct event *event, int6
             struct delivery initial = delivery_initial(event, routed);
             visit(context, &initial, &(struct remarks){0});
         }
-        if (more) {
+        if (more && (!subscription || stored == subscription)) {
             struct delivery delivery = delivery_from_row(rows);
             struct remarks remarks = remarks_from_row(rows);
             visit(context, &delivery, &remarks);

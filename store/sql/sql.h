@@ -25,7 +25,7 @@ struct rows {
 enum manner {
     AT_ONCE,
     STREAMING, /* a query that the caller may leave long before its end */
-    RECALLING, /* a query for at most one row, which may have been foreseen or asked before */
+    RECALLING, /* a query for a few rows at most, which may have been foreseen or asked before */
     DEFERRED,  /* a write whose count of rows is not needed */
     /*
      * An INSERT of one row of VALUES, or a DELETE with a WHERE, that counts as changing one row. It

@@ -72,6 +72,11 @@ struct store_usage store_usage(struct store *store)
     return store->driver->usage(store);
 }
 
+bool store_takes_hints(const struct store *store)
+{
+    return sql_is_remote(store);
+}
+
 void store_foresee_key(struct store *store, const char *tenant, const char *idempotency_key)
 {
     if (sql_is_remote(store))
