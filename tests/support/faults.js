@@ -1,9 +1,10 @@
 // The test's side of tests/preload/faults.c.
-import assert from 'node:assert/strict';
+
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { scratchFolder } from './cleanup.js';
-import { BINARY, startGateway } from './gateway.js';
+import { startGateway } from './gateway.js';
+import { preload } from './preloads.js';
 
 /** The members of `struct control`, in order. */
 const FIELDS = [
@@ -19,8 +20,6 @@ const FIELDS = [
 
 /** A folder to be, whose disk misbehaves as `set` says for any process that is given `env`. */
 export function faultyFolder(t, { traced = false } = {}) {
-  const library = join(dirname(BINARY), 'tests/libfaults.so');
-  assert.ok(fs.existsSync(library), `${library} is missing: build the target "checks"`);
   const scratch = fs.realpathSync(scratchFolder(t));
   const [folder, control, trace] = ['data', 'control', 'trace'].map((name) => join(scratch, name));
   fs.writeFileSync(control, Buffer.alloc(FIELDS.length * 8));
@@ -29,8 +28,7 @@ export function faultyFolder(t, { traced = false } = {}) {
     folder,
     trace,
     env: {
-      LD_PRELOAD: library,
-      ASAN_OPTIONS: `${process.env.ASAN_OPTIONS ?? ''}:verify_asan_link_order=0`,
+      ...preload('faults'),
       FAULTS_FOLDER: folder,
       FAULTS_CONTROL: control,
       ...(traced ? { FAULTS_TRACE: trace } : {}),

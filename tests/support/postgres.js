@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, readdirSync } from 'node:fs';
-import net from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterTest, scratchFolder } from './cleanup.js';
+import { unusedPort } from './ports.js';
 import { until } from './wait.js';
 
 const run = promisify(execFile);
@@ -19,14 +19,6 @@ export const postgresProgram = (name) =>
 export async function psql(url, sql) {
   const how = { env: {}, maxBuffer: 2 ** 28 };
   return (await run(postgresProgram('psql'), ['-XAtc', sql, url], how)).stdout;
-}
-
-async function unusedPort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** PostgreSQL refuses to run as root, so root lends the folder to the package's own user. */
