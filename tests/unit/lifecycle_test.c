@@ -133,9 +133,10 @@ static void check_failure(const struct world *world, const struct move *move)
     const struct retry *retry = &world->policy.retry;
     int64_t limit_ms = lifecycle_age_limit_ms(after, &world->policy);
     int64_t longest_ms = MAX(retry->max_delay_ms, move->input.delay_ms);
-    bool spent =
-        move->input.no_retry || (after->expires_ms && after->expires_ms <= world->now_ms) ||
-        (retry->max_attempts && after->attempts - after->attempts_before >= retry->max_attempts);
+    int failures = after->attempts - after->attempts_before - after->throttles;
+    bool spent = move->input.no_retry ||
+                 (after->expires_ms && after->expires_ms <= world->now_ms) ||
+                 (retry->max_attempts && failures >= retry->max_attempts);
 
     if (move->input.split) {
         require(world, after->phase == PHASE_READY,
@@ -330,6 +331,20 @@ static void move_clock(struct world *world)
     apply(world, (struct input){INPUT_TIMER, .in_flight = world->in_flight});
 }
 
+static void replan(struct world *world)
+{
+    struct delivery before = world->delivery;
+    world->now_ms -= below(world, 25000);
+    apply(world, (struct input){.kind = INPUT_REPLAN});
+    const struct delivery *after = &world->delivery;
+    require(world, after->phase == before.phase && after->expires_ms == before.expires_ms,
+            "planning again changes neither the phase nor the expiry");
+    require(world,
+            after->deadline_ms - after->updated_ms == before.deadline_ms - before.updated_ms ||
+                !before.deadline_ms,
+            "a wait that starts again is as long as it was");
+}
+
 /* The store keeps the delivery and the subscriber its URLs; only the open request is lost. */
 static void restart(struct world *world)
 {
@@ -428,8 +443,9 @@ static void run_out(struct world *world, enum outcome outcome)
 static void every_promise_holds_in_any_order(void **state G_GNUC_UNUSED)
 {
     static void (*const moves[])(struct world *) = {
-        start_work,   start_work, start_work, end_request, end_request, call_back, run_to_timer,
-        run_to_timer, move_clock, restart,    step_in,     replay,      enlist,    follow,
+        start_work, start_work,   start_work,   end_request, end_request,
+        call_back,  run_to_timer, run_to_timer, move_clock,  restart,
+        step_in,    replay,       enlist,       follow,      replan,
     };
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         struct world world;
