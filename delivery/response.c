@@ -93,7 +93,7 @@ struct happening response_interpret(struct transfer *transfer)
                   .split = members && members->len > 1 && (refused || transfer->unsendable),
                   .pollable = deferred && transfer->location, .delay_ms = transfer->retry_after_ms},
         .remarks = {first_bytes(body, kept), transfer->cut || body.size > kept, transfer->error,
-                    deferred ? transfer->location : NULL},
+                    .poll_url = deferred ? transfer->location : NULL},
         .attempt = {transfer->subscription->id, transfer->attempt, transfer->started_ms,
                     transfer->duration_ms, status, transfer->error,
                     first_bytes(response, RESPONSE_MAX), members ? members->len : 0},

@@ -223,8 +223,8 @@ void store_erase_response(struct store *store, int64_t event, const struct attem
     static const char *const statements[] = {
         "UPDATE attempts SET response = NULL WHERE event = ? AND subscription = ? AND number = ?",
         "UPDATE deliveries SET sole_response = NULL WHERE event = ? AND subscription = ? AND ? = 1",
-        "UPDATE deliveries SET result = NULL, result_cut = 0"
-        " WHERE event = ? AND subscription = ? AND attempts = ?",
+        ("UPDATE deliveries SET result = NULL, result_cut = 0"
+         " WHERE event = ? AND subscription = ? AND attempts = ?"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
         WRITE(store, statements[i], INT(event), INT(attempt->subscription), INT(attempt->number));
