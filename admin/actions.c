@@ -136,7 +136,7 @@ void action_test(struct operation *operation, struct subscription *subscription,
     g_free(event->tenant);
     event->tenant = g_strdup(every ? DEFAULT_TENANT : subscription->tenant);
     event->content_type = g_strdup("application/json");
-    journal_publish(&operation->journal, event, subscription);
+    journal_publish_to(&operation->journal, event, &subscription, 1);
 }
 
 void action_submit_test(struct operation *operation, struct event *const *event, bool valid)

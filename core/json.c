@@ -5,6 +5,8 @@
 #include <sqlite3.h>
 #include <string.h>
 
+enum { VALUES_MAX = 65536 };
+
 /* SQLite validates about fifteen times as fast as jansson, and takes numbers of any size. */
 static _Thread_local sqlite3 *checker;
 static _Thread_local sqlite3_stmt *check;
@@ -160,6 +162,26 @@ struct span json_member(struct span object, const char *name)
     return (struct span){0};
 }
 
+static json_t *refuse_nesting(struct problem *problem)
+{
+    problem_set(problem, 400, NULL, "The JSON is nested too deeply; up to 1000 levels are safe.");
+    return NULL;
+}
+
+/* A tree takes up to 200 bytes for a value that is written in three. The text need not be valid. */
+static bool has_too_many_values(struct span text)
+{
+    size_t values = 0;
+    bool quoted = false;
+    for (size_t i = 0; text.size > VALUES_MAX && i < text.size && values < VALUES_MAX; i++) {
+        char byte = text.data[i];
+        values += !quoted && (byte == ',' || byte == '[' || byte == '{');
+        quoted ^= byte == '"';
+        i += byte == '\\';
+    }
+    return values >= VALUES_MAX;
+}
+
 static void refuse_malformed(struct span text, const json_error_t *error, struct problem *problem)
 {
     char line[32] = "";
@@ -172,6 +194,13 @@ static void refuse_malformed(struct span text, const json_error_t *error, struct
 
 static json_t *parse_object(struct span text, struct problem *problem)
 {
+    if (has_too_many_values(text)) {
+        problem_set(problem, 400, NULL,
+                    "The JSON is malformed, is nested more than 1000 deep, or has more than %d "
+                    "values outside its payload.",
+                    VALUES_MAX);
+        return NULL;
+    }
     json_error_t error;
     json_t *document =
         json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
@@ -180,10 +209,19 @@ static json_t *parse_object(struct span text, struct problem *problem)
 
     if (document)
         problem_set(problem, 400, NULL, "The document must be a JSON object, in braces.");
+    else if (json_error_code(&error) == json_error_stack_overflow)
+        refuse_nesting(problem);
     else
         refuse_malformed(text, &error, problem);
     json_decref(document);
     return NULL;
+}
+
+/* For what json_is_valid refuses. jansson can say why, unless it is only the depth. */
+static json_t *refuse_invalid(struct span text, struct problem *problem)
+{
+    json_auto_t *document = parse_object(text, problem);
+    return document ? refuse_nesting(problem) : NULL;
 }
 
 /* Leading space stays, so that an error's line and column are those of the user's file. */
@@ -221,7 +259,10 @@ json_t *json_parse_document(struct span text, const char *verbatim, struct span 
     if (!verbatim)
         return parse_object(text, problem);
 
-    *value = json_is_valid(text) ? json_member(text, verbatim) : (struct span){0};
+    *value = (struct span){0};
+    if (!json_is_valid(text))
+        return refuse_invalid(text, problem);
+    *value = json_member(text, verbatim);
     if (!value->data)
         return parse_object(text, problem);
 
@@ -244,7 +285,9 @@ json_t *json_parse_quoting(struct span text, const char *const *names, struct pr
 {
     text = document_text(text);
     struct span object = span_trim(text);
-    if (!json_is_valid(object) || object.data[0] != '{')
+    if (!json_is_valid(object))
+        return refuse_invalid(text, problem);
+    if (object.data[0] != '{')
         return parse_object(text, problem);
 
     json_auto_t *quoted = json_object();

@@ -103,6 +103,7 @@ struct json_node *json_tree_member(struct json_tree *tree, struct json_node *nod
         return NULL;
     for (size_t i = json_tree_open(tree, node); i-- > 0;) {
         struct span other = node->items[i].name;
+        tree->steps += 1 + name.size / 64;
         if (other.size == name.size && memcmp(other.data, name.data, name.size) == 0)
             return &node->items[i];
     }

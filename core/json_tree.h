@@ -32,6 +32,7 @@ struct json_node {
 /* Owns the nodes that are read through it. A zeroed one is ready for use. */
 struct json_tree {
     GPtrArray *blocks;
+    size_t steps; /* of work done in reading it, to which its readers may add their own */
 };
 
 void json_tree_clear(struct json_tree *tree);

@@ -9,7 +9,8 @@
 
 /*
  * Gives each event an id: a new one or, where `repeats` says so, that of the event it repeats.
- * If one reuses a key for a different request, stores none, and sets `conflict` to its index.
+ * If one reuses a key for a different request (409), or takes the request past the limits on
+ * matching (413), stores none, and sets `conflict` to its index.
  */
 bool intake_publish(struct journal *journal, struct event *const *events, size_t count,
                     bool *repeats, size_t *conflict, struct problem *problem);

@@ -161,11 +161,10 @@ static void escalate(struct journal *journal, const struct delivery *stuck)
                      &(struct input){INPUT_REPLAY, .priority = event->priority}, stuck);
 }
 
-void journal_publish(struct journal *journal, struct event *event, struct subscription *only)
+void journal_publish_to(struct journal *journal, struct event *event,
+                        struct subscription *const *subscriptions, size_t count)
 {
-    g_autoptr(GPtrArray) matched = only ? NULL : registry_route(journal->registry, event);
-    struct subscription **subscriptions = only ? &only : (struct subscription **)matched->pdata;
-    event->route_count = only ? 1 : matched->len;
+    event->route_count = count;
     event->routes = g_renew(int64_t, event->routes, event->route_count);
     for (size_t i = 0; i < event->route_count; i++)
         event->routes[i] = subscriptions[i]->id;
@@ -183,6 +182,12 @@ void journal_publish(struct journal *journal, struct event *event, struct subscr
         add_delivery(journal, &delivery, event, subscriptions[i]);
         note_delivery(journal, &delivery, false, event);
     }
+}
+
+void journal_publish(struct journal *journal, struct event *event)
+{
+    g_autoptr(GPtrArray) matched = registry_route(journal->registry, event, &(int64_t){INT64_MAX});
+    journal_publish_to(journal, event, (struct subscription **)matched->pdata, matched->len);
 }
 
 static bool is_sole_attempt(const struct happening *happening, const struct delivery *before,

@@ -53,8 +53,11 @@ struct happening {
     struct attempt attempt; /* for a response */
 };
 
-/* Stores the event with a delivery for each subscription that wants it, or only for `only`. */
-void journal_publish(struct journal *journal, struct event *event, struct subscription *only);
+/* Stores the event with a delivery for each subscription that wants it, or for these, by ascending
+ * id. */
+void journal_publish(struct journal *journal, struct event *event);
+void journal_publish_to(struct journal *journal, struct event *event,
+                        struct subscription *const *subscriptions, size_t count);
 
 /* Takes a delivery through its lifecycle, and leaves the result in `after` if that is given. */
 enum verdict journal_apply(struct journal *journal, const struct happening *happening,

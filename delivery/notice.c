@@ -30,7 +30,7 @@ static void publish(struct journal *journal, const char *tenant, const char *typ
     notice->content_type = g_strdup("application/json");
     notice->payload_size = payload->len;
     notice->payload = g_string_free(payload, FALSE);
-    journal_publish(journal, notice, NULL);
+    journal_publish(journal, notice);
 }
 
 static GString *begin_payload(const char *type)

@@ -5,13 +5,14 @@
 
 #include <string.h>
 
-enum { SLICE_EVENTS = 256 };
+enum { SLICE_EVENTS = 256, SLICE_MS = 50 };
 
 struct pass {
     struct journal *journal;
     struct task *task;
     struct subscription *subscription;
     bool notices_outside;
+    int64_t ends_ms; /* a costly filter ends a slice early; steady clock */
 };
 
 static bool passes_filter(const struct pass *pass, int64_t id)
@@ -58,7 +59,7 @@ static bool visit_event(void *context, struct event *event)
     } else if (is_due_replay(pass, event)) {
         task->affected += journal_replay(pass->journal, event, pass->subscription, PRIORITY_LOW);
     }
-    return true;
+    return clock_steady_ms() < pass->ends_ms;
 }
 
 /* Returns false when no event is left. */
@@ -66,6 +67,7 @@ static bool visit_slice(struct pass *pass, struct search search)
 {
     struct task *task = pass->task;
     search.oldest_first = true;
+    pass->ends_ms = clock_steady_ms() + SLICE_MS;
     task->cursor = search_events(pass->journal->store, &search, task->cursor, SLICE_EVENTS,
                                  (size_t)4 * SLICE_EVENTS, visit_event, pass);
     return task->cursor && task->cursor < task->id;

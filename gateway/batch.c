@@ -33,7 +33,9 @@ static GBytes *decode_payload(struct span written, enum payload_encoding encodin
         return g_bytes_new(written.data, written.size);
 
     json_auto_t *string =
-        json_loadb(written.data, written.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+        written.data[0] != '"'
+            ? NULL
+            : json_loadb(written.data, written.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     const char *text = json_string_value(string);
     GBytes *bytes = NULL;
     if (text && encoding == ENCODING_TEXT)

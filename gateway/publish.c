@@ -26,9 +26,11 @@ struct batch {
 /* The producer of a CloudEvent gave no idempotency key, and needs other words for its conflict. */
 static void reword_conflict(struct problem *problem)
 {
-    problem_set(problem, 409, "id",
-                "This source and id were used for an event with another type or other data. Give "
-                "each event its own id.");
+    if (problem->status == 409)
+        problem_set(
+            problem, 409, "id",
+            "This source and id were used for an event with another type or other data. Give "
+            "each event its own id.");
 }
 
 static void single_run(struct operation *operation)

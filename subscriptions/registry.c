@@ -6,6 +6,8 @@
 
 #include <pthread.h>
 
+enum { NODE_STEPS = 2 };
+
 struct registry {
     pthread_mutex_t lock;
     GHashTable *by_id;
@@ -90,12 +92,14 @@ static gint compare_subscriptions(gconstpointer a, gconstpointer b)
                        &(*(struct subscription *const *)b)->id);
 }
 
-GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type)
+static GPtrArray *match(struct registry *registry, const char *tenant, const char *type,
+                        int64_t *steps)
 {
     GPtrArray *found = g_ptr_array_new();
     pthread_mutex_lock(&registry->lock);
-    topics_match(registry->topics, tenant, type, found);
-    topics_match(registry->topics, EVERY_TENANT, type, found);
+    size_t nodes = topics_match(registry->topics, tenant, type, found);
+    nodes += topics_match(registry->topics, EVERY_TENANT, type, found);
+    *steps -= (int64_t)(NODE_STEPS * (nodes + found->len));
     g_ptr_array_sort(found, compare_subscriptions);
 
     /* Several patterns of one subscription may match. */
@@ -110,14 +114,19 @@ GPtrArray *registry_match(struct registry *registry, const char *tenant, const c
     return found;
 }
 
-GPtrArray *registry_route(struct registry *registry, const struct event *event)
+GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type)
 {
-    g_autoptr(GPtrArray) matched = registry_match(registry, event->tenant, event->type);
+    return match(registry, tenant, type, &(int64_t){0});
+}
+
+GPtrArray *registry_route(struct registry *registry, const struct event *event, int64_t *steps)
+{
+    g_autoptr(GPtrArray) matched = match(registry, event->tenant, event->type, steps);
     g_auto(reading_t) reading = {.payload = event_payload(event)};
 
     /* None is dropped before the end, since the reading remembers its paths. */
     guint kept = 0;
-    for (guint i = 0; i < matched->len; i++) {
+    for (guint i = 0; i < matched->len && (int64_t)reading.tree.steps <= *steps; i++) {
         struct subscription *subscription = matched->pdata[i];
         if (!channels_admit(subscription->channels, event) ||
             !filter_passes(subscription->filter, &reading))
@@ -125,6 +134,7 @@ GPtrArray *registry_route(struct registry *registry, const struct event *event)
         matched->pdata[i] = matched->pdata[kept];
         matched->pdata[kept++] = subscription;
     }
+    *steps -= (int64_t)reading.tree.steps;
     g_ptr_array_set_size(matched, (gint)kept);
     return g_steal_pointer(&matched);
 }

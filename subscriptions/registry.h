@@ -26,8 +26,9 @@ bool registry_spans_tenants(struct registry *registry, int64_t id);
 /* Returns the subscriptions that want such an event, by ascending id. The caller frees it. */
 GPtrArray *registry_match(struct registry *registry, const char *tenant, const char *type);
 
-/* The same for an event that is at hand, with its payload, less those it does not pass. */
-GPtrArray *registry_route(struct registry *registry, const struct event *event);
+/* The same for an event that is at hand, with its payload, less those it does not pass.
+ * It takes the work that it does from `steps`. If that falls below zero, the list may be short. */
+GPtrArray *registry_route(struct registry *registry, const struct event *event, int64_t *steps);
 
 /* Whether any subscription at all wants one of the gateway's own types. */
 bool registry_wants_notices(struct registry *registry);

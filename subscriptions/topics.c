@@ -141,14 +141,15 @@ static void finish_step(struct topics *topics)
     g_ptr_array_set_size(topics->next, 0);
 }
 
-void topics_match(struct topics *topics, const char *tenant, const char *type, GPtrArray *items)
+size_t topics_match(struct topics *topics, const char *tenant, const char *type, GPtrArray *items)
 {
     struct node *start = child_of(topics, NULL, tenant);
     if (!start)
-        return;
+        return 0;
     char copy[TYPE_MAX + 1];
     g_strlcpy(copy, type, sizeof copy);
     char *rest = copy;
+    size_t visited = 0;
     if (g_str_has_prefix(type, OWN_TYPE_PREFIX))
         start = child_of(topics, start, strsep(&rest, "."));
 
@@ -157,6 +158,7 @@ void topics_match(struct topics *topics, const char *tenant, const char *type, G
     finish_step(topics);
     for (const char *word; topics->reached->len && (word = strsep(&rest, "."));) {
         topics->step++;
+        visited += topics->reached->len;
         for (guint i = 0; i < topics->reached->len; i++) {
             struct node *node = g_ptr_array_index(topics->reached, i);
             reach(topics, node->words ? child_of(topics, node, word) : NULL);
@@ -170,4 +172,5 @@ void topics_match(struct topics *topics, const char *tenant, const char *type, G
         for (const GSList *link = node->items; link; link = link->next)
             g_ptr_array_add(items, link->data);
     }
+    return visited;
 }

@@ -18,6 +18,7 @@ void topics_remove(struct topics *topics, const char *tenant, const char *patter
 
 /*
  * Appends the item of each pattern that matches. One of the gateway's own types matches only
- * patterns that spell out its first word.
+ * patterns that spell out its first word. Returns how many nodes it visited, which wildcards
+ * multiply.
  */
-void topics_match(struct topics *topics, const char *tenant, const char *type, GPtrArray *items);
+size_t topics_match(struct topics *topics, const char *tenant, const char *type, GPtrArray *items);

@@ -219,7 +219,7 @@ static void publication_run(struct operation *operation)
     if (publication->unknown && !ensure_application(publication))
         return;
     if (!intake_publish(&operation->journal, &publication->event, 1, &repeat, &conflict, problem) &&
-        publication->event->key)
+        problem->status == 409 && publication->event->key)
         problem_set(problem, 409, "eventId", "A message of the last day has this eventId already.");
     if (!repeat || problem->status)
         return;

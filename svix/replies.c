@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { TENANT_REPLIES_MAX = 10000 };
+enum { TENANT_REPLIES_MAX = 1000 };
 
 static char *digest(struct span bytes)
 {
@@ -70,7 +70,7 @@ void reply_remember(struct ask *ask)
     /* Under its tenant, so that it is erased with the rest. */
     const char *tenant = ask->application.id ? ask->application.id : "";
     document_trim(ask->store, RESOURCE_REPLY, NULL, oldest_kept(ask), 0);
-    document_trim(ask->store, RESOURCE_REPLY, tenant, INT64_MAX, TENANT_REPLIES_MAX);
+    document_trim(ask->store, RESOURCE_REPLY, tenant, INT64_MAX, TENANT_REPLIES_MAX - 1);
     store_put_resource(ask->store, &(struct resource){RESOURCE_REPLY,
                                                       store_new_id(ask->store),
                                                       tenant,

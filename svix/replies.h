@@ -1,7 +1,8 @@
 /*
- * Answers to requests that came with an idempotency key, kept for a day. Svix's SDKs put a key on
- * every POST and repeat it after a failure, and the repeat must not make a second of anything.
- * Messages do not come here: their keys are stored with their events.
+ * Answers to requests that came with an idempotency key, kept for a day but only so many of each
+ * application. Svix's SDKs put a key on every POST and repeat it after a failure, and the repeat
+ * must not make a second of anything. Messages do not come here: their keys are stored with their
+ * events.
  */
 #pragma once
 

@@ -125,7 +125,7 @@ describe('bad subscriptions', { concurrency: true }, () => {
       ['', 400, /\{\}/],
       ['name=a', 400, /malformed/],
       ['[]', 400, /must be a JSON object/],
-      ['['.repeat(60_000), 400, /depth/],
+      ['['.repeat(60_000), 400, /nested too deeply/],
       [{ colour: 'red' }, 422, /colour is not known.*url/],
       [{ description: 'x'.repeat(70_000) }, 413, /64KiB/],
     ]) {

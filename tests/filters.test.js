@@ -209,7 +209,7 @@ describe('filters', { concurrency: true }, () => {
     assertProblem(await send('{"name":"\\u0000"}'), 400, /\\u0000 is not allowed here/);
     assertProblem(await send('\ufeff\r\n\n{"filter":{\n},"url":1,"url":2}'), 400, /line 4, /);
     assertProblem(await save('{"a":}'), 400, /at column 16/);
-    assertProblem(await save(`${'['.repeat(9000)}${']'.repeat(9000)}`), 400, /depth/);
+    assertProblem(await save(`${'['.repeat(9000)}${']'.repeat(9000)}`), 400, /nested too deeply/);
     assert.deepEqual(await gateway.list('/v1/subscriptions'), []);
   });
 

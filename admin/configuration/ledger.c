@@ -43,10 +43,9 @@ static struct account *open_account(struct ledger *ledger, int64_t id, const cha
 static void load_account(void *context, const struct resource *resource)
 {
     struct ledger *ledger = context;
-    struct problem ignored;
     struct account *account =
         open_account(ledger, resource->id, resource->name,
-                     json_parse_document(resource->document, NULL, NULL, &ignored));
+                     json_loadb(resource->document.data, resource->document.size, 0, NULL));
     const char *id;
     json_t *section;
     json_object_foreach(made_by(account), id, section)

@@ -43,7 +43,7 @@ static void publish(struct journal *journal, struct schedule *schedule, struct e
     event->expires_ms = schedule->ttl_ms ? journal->now_ms + schedule->ttl_ms : 0;
     if (!schedule->payload)
         describe_occurrence(schedule, event);
-    journal_publish(journal, event, NULL);
+    journal_publish(journal, event);
     schedule->last_event = event->id;
 }
 

@@ -37,7 +37,8 @@ static bool audit_payloads(struct store *store, const char *name, struct problem
     while (rows_next(rows)) {
         int64_t event = column_integer(rows, 0);
         ROWS whole = column_span(rows, 2).size ? NULL : events_query_payload(store, event);
-        struct span payload = rows_next(whole) ? column_span(whole, 0) : column_span(rows, 2);
+        struct span payload =
+            whole && rows_next(whole) ? column_span(whole, 0) : column_span(rows, 2);
         if (payload_checksum(payload) != column_integer(rows, 1)) {
             altered++;
             latest = event;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { COMPARISON_STEPS = 2, BYTES_PER_STEP = 16 };
+
 struct scalar scalar_of(struct json_tree *tree, struct json_node *node)
 {
     return (struct scalar){json_node_kind(node), json_tree_text(tree, node)};
@@ -55,9 +57,12 @@ static bool any_value_fits(const struct clause *clause, struct reading *reading)
         struct json_node *value = found->values[i];
         bool array = json_node_kind(value) == KIND_ARRAY;
         size_t count = array ? json_tree_open(tree, value) : 1;
-        for (size_t j = 0; j < count; j++)
-            if (value_fits(clause, scalar_of(tree, array ? &value->items[j] : value), array))
+        for (size_t j = 0; j < count; j++) {
+            struct scalar scalar = scalar_of(tree, array ? &value->items[j] : value);
+            tree->steps += COMPARISON_STEPS + scalar.text.size / BYTES_PER_STEP;
+            if (value_fits(clause, scalar, array))
                 return true;
+        }
     }
     return false;
 }

@@ -49,6 +49,8 @@ static const char *read_step(struct path *path, const char **at)
         return "has an empty name in its path; write a dot that is part of a name as \\\\.";
     if (path->count == PATH_STEPS_MAX)
         return "has a path of more than 16 names";
+    name[size] = '\0';
+    path->hash = 31 * path->hash + hash_text(name);
     path->steps[path->count++] =
         (struct path_step){{name, size}, index_of((struct span){name, size})};
     return NULL;
@@ -67,8 +69,6 @@ struct path *path_parse(struct span text, const char **complaint)
     memcpy(path->text, text.data, text.size);
     path->steps = g_new(struct path_step, steps);
     path->names = g_strdup(path->text);
-    path->hash = hash_text(path->text);
-
     const char *at = path->text;
     do
         *complaint = read_step(path, &at);

@@ -1,8 +1,7 @@
 #include "subscriptions/payload/reading.h"
 
 #include "core/json.h"
-
-#include <string.h>
+#include "core/text.h"
 
 struct walk {
     struct json_tree *tree;
@@ -31,6 +30,7 @@ struct json_node *reading_root(struct reading *reading)
 /* An array directly inside another is not searched, so the path's length bounds the work. */
 static void follow(struct walk *walk, struct json_node *node, const struct path_step *step)
 {
+    walk->tree->steps++;
     if (!node)
         return;
     if (step == walk->end) {
@@ -51,9 +51,15 @@ static guint hash_path(gconstpointer path)
     return ((const struct path *)path)->hash;
 }
 
+/* However they are spelled, or each spelling would keep its own list of the same values. */
 static gboolean paths_equal(gconstpointer a, gconstpointer b)
 {
-    return strcmp(((const struct path *)a)->text, ((const struct path *)b)->text) == 0;
+    const struct path *first = a, *second = b;
+    size_t same = 0;
+    while (same < MIN(first->count, second->count) &&
+           text_compare(first->steps[same].name, second->steps[same].name) == 0)
+        same++;
+    return same == first->count && same == second->count;
 }
 
 const struct found *reading_find(struct reading *reading, const struct path *path)
