@@ -30,6 +30,12 @@ test('a configuration file', async (t) => {
     assert.match(await gateway.dump('--secrets'), /X-Version: "010"\n +X-On: "true"/);
   });
 
+  await t.test('reads the escapes that JSON has for an emoji', async () => {
+    const escapes = String.raw`\ud83d\udE00 \\ud83d\\ude00 \\\ud83d\ude00`;
+    await gateway.apply(`{"subscriptions": [{"name": "a", "description": "${escapes}"}]}\n`);
+    assert.equal((await gateway.named('a')).description, JSON.parse(`"${escapes}"`));
+  });
+
   await t.test('means the same however it was saved or arranged', async () => {
     const plain = entry('description: é', 'timeout: 90s', 'retry: {factor: 2}\n');
     await gateway.apply(plain);

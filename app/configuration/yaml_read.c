@@ -1,6 +1,7 @@
 /* Building an outline from libyaml's events. Its own loader has no limit on depth or on aliases. */
 #include "app/configuration/outline.h"
 #include "core/crypto.h"
+#include "core/json.h"
 #include "core/text.h"
 
 #include <string.h>
@@ -246,8 +247,28 @@ static struct node *read_stream(struct reader *reader)
     return root;
 }
 
+static gboolean decode_pair(const GMatchInfo *match, GString *out, gpointer unused G_GNUC_UNUSED)
+{
+    g_autofree char *pair = g_match_info_fetch(match, 0);
+    g_autofree char *quoted = g_strconcat("\"", pair, "\"", NULL);
+    json_append_text(out, span_of_text(quoted));
+    return FALSE;
+}
+
+/* JSON may write an emoji as two escapes, as Python does. YAML has no such form. */
+static char *without_surrogates(struct span json)
+{
+    /* An escaped backslash is passed over, since it starts no escape. */
+    g_autoptr(GRegex) pairs = g_regex_new(
+        "\\\\\\\\(*SKIP)(*FAIL)|\\\\u[dD][89abAB]..\\\\u[dD][c-fC-F]..", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(pairs, json.data, (gssize)json.size, 0, 0, decode_pair, NULL, NULL);
+}
+
 struct outline *outline_read(struct span text)
 {
+    g_autofree char *mended = json_is_valid(text) ? without_surrogates(text) : NULL;
+    if (mended)
+        text = span_of_text(mended);
     struct outline *outline = g_new(struct outline, 1);
     *outline = (struct outline){NULL, g_ptr_array_new(),
                                 g_array_new(FALSE, FALSE, sizeof(struct mistake))};
