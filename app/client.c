@@ -213,6 +213,17 @@ static void read_refusal(const struct client *client, long status, struct proble
     problem->line = (int)json_integer_value(json_object_get(document, "line"));
 }
 
+static const char *describe_failure(const struct client *client, CURLcode code)
+{
+    bool dropped = code == CURLE_RECV_ERROR || code == CURLE_GOT_NOTHING;
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return "its certificate is not trusted, has expired or is for another host; name a private "
+               "authority with --ca-file";
+    if (dropped && !client->reached && g_str_has_prefix(client->url, "http:"))
+        return "it closed the connection; if it serves TLS, write https://";
+    return curl_easy_strerror(code);
+}
+
 enum outcome { SUCCEEDED, REFUSED, BUSY, AWAY };
 
 static enum outcome try_once(struct client *client, const struct client_call *call,
@@ -225,7 +236,7 @@ static enum outcome try_once(struct client *client, const struct client_call *ca
     }
     if (code != CURLE_OK) {
         problem_set(problem, STATUS_NO_ANSWER, NULL, "Cannot reach the gateway at %s: %s.",
-                    client->url, curl_easy_strerror(code));
+                    client->url, describe_failure(client, code));
         bool hopeless = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_WRITE_ERROR ||
                         code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_PINNEDPUBKEYNOTMATCH;
         return hopeless ? REFUSED : AWAY;

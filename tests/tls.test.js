@@ -55,7 +55,8 @@ describe("a subscription's certificates", () => {
       await outcome('second', 'completed');
     }
     assert.equal(out.connections, 2);
-    await outcome('plain', 'failed');
+    const [anonymous] = await gateway.attempts((await outcome('plain', 'failed')).id);
+    assert.match(anonymous.error, /client certificate/);
     const [attempt] = await gateway.attempts((await outcome('wary', 'failed')).id);
     assert.match(attempt.error, /not trusted/);
     await gateway.api('PATCH', made.path, { tls: second });
@@ -172,6 +173,10 @@ describe('TLS on the listener', () => {
       return until(() => message.test(gateway.output));
     };
     assert.match((await run()).stdout, new RegExp(id));
+    const afar = await runPostern(['status', '--url', gateway.url], {
+      env: { POSTERN_TOKEN: TOKEN },
+    });
+    assert.match(afar.stderr, /not trusted.*--ca-file/);
     await install('DNS:hooks.test');
     await reload(/has been reloaded/);
     assert.equal(await namesShown(), 'DNS:hooks.test');

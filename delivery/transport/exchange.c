@@ -225,6 +225,16 @@ void exchange_prepare(struct exchange *exchange, const struct resolution *resolu
     set_method(handle, transfer);
 }
 
+/* In TLS 1.3 a server turns a client down after the handshake, so the first read fails instead. */
+static bool is_tls_refusal(const struct exchange *exchange, CURLcode code)
+{
+    curl_off_t handshake_us = 0;
+    curl_easy_getinfo(exchange->handle, CURLINFO_APPCONNECT_TIME_T, &handshake_us);
+    return code == CURLE_SSL_CONNECT_ERROR ||
+           (handshake_us && !exchange->head_bytes &&
+            (code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR));
+}
+
 /* Never libcurl's detailed message, which can quote the URL. */
 static char *describe_failure(const struct exchange *exchange, CURLcode code)
 {
@@ -242,6 +252,9 @@ static char *describe_failure(const struct exchange *exchange, CURLcode code)
                         "host; a private authority can be added with tls.ca or --ca-file");
     if (code == CURLE_SSL_CERTPROBLEM)
         return g_strdup("tls.certificate cannot be used; its key or its signature may be too weak");
+    if (is_tls_refusal(exchange, code))
+        return g_strdup("the TLS connection failed; the port may not speak https, or may want a "
+                        "client certificate in tls");
     if (code == CURLE_OK || code == CURLE_GOT_NOTHING)
         return g_strdup("the connection was closed without a complete response");
     if (code == CURLE_COULDNT_CONNECT && system_error)
