@@ -11,7 +11,7 @@ static const struct refusal {
 } refusals[] = {
     {400, "BadRequest", "The request is malformed"},
     {401, "Unauthorized", "The token or signature is missing, wrong, expired or revoked"},
-    {403, "Forbidden", "The token does not allow this"},
+    {403, "Forbidden", "The token does not allow this, or its tenant has reached a quota"},
     {404, "NotFound", "There is no such thing, or it is another tenant's"},
     {409, "Conflict", "A name or key is in use, or the present state forbids this"},
     {410, "Gone", "It has been erased, or is past retention"},

@@ -68,5 +68,5 @@ static const struct schema schemas[] = {
 };
 
 const struct chapter configuration_chapter = {
-    "Catalogue and configuration", "Event types, and everything at once from one document", entries,
-    schemas};
+    "Configuration", "The catalogue of event types, and everything at once from one document",
+    entries, schemas};

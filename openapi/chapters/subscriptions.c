@@ -36,7 +36,7 @@ static const struct entry entries[] = {
     {"POST " ONE "/test", "testSubscription", "Send a test event",
      "It goes to this subscription alone, whatever its types and filter.",
      MAY_SEND("TestEvent", "{\"payload\": {\"hello\": \"world\"}}"), GIVES(202, "Event"),
-     .refusals = {409, 429}},
+     .refusals = {429}},
     {"POST " ONE "/replay", "replaySubscription", "Send a range of events again",
      "The work goes on in the background, as a task.",
      MAY_SEND("Replay", "{\"which\": \"failed\"}"), GIVES(202, "Task"), .refusals = {409, 429}},

@@ -39,7 +39,7 @@ static const struct entry entries[] = {
      .refusals = {409, 429}},
     {"POST " ONE "/send-example", "svixSendExample", "Send an event type's example",
      SENDS("SvixExample", "{\"eventType\": \"user.created\"}"), .headers = svix_repeat_headers,
-     GIVES(202, "SvixMessage"), .refusals = {409, 429}},
+     GIVES(202, "SvixMessage"), .refusals = {429}},
     {0},
 };
 

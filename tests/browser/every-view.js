@@ -73,7 +73,7 @@ async function walk(t, gateway, tenant, options) {
   for (const [address, text] of views) {
     await goTo(page, address, text);
     assert.equal(await page.locator('body img, body script, [onload], [onerror]').count(), 0);
-    assert.equal(await page.locator('a:not([href^="#/"])').count(), 0);
+    assert.equal(await page.locator('a:not([href^="#/"], [href="docs"])').count(), 0);
     await assertFits(page);
     await assertAccessible(page);
   }

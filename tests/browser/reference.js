@@ -32,6 +32,7 @@ export const referenceTests = {
     await sees(result, '401');
     await field(page, 'Token').fill(TOKEN);
     await field(page, 'type').fill('reference.tried');
+    await page.getByText('Other parameters').click();
     await field(page, 'tenant').fill('reference');
     await field(page, 'Body').fill(payload);
     await button(page, 'Send POST').click();

@@ -77,10 +77,12 @@ export const subscriptionTests = {
     await gateway.publish('order.paid', '{"id": 9007199254740993, "total": 99.50}', { tenant });
     const subscriber = await gateway.subscribe(receiver.accepts(), {
       tenant,
+      types: ['order.*'],
       headers: { 'x-key': 'kept' },
       retry: { factor: 7 },
       hmac_header: { name: 'x-sum', secret: 'kept too' },
     });
+    await gateway.publish('user.seen', {}, { tenant });
     const page = await openDashboard(t, gateway, `/subscriptions/${subscriber.id}/edit`);
 
     await field(page, 'Filter').fill('{"total": {"$gte": 100}}');

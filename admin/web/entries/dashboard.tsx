@@ -3,7 +3,7 @@ import { render, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import '../styles/all.css';
 import { type Session, useSession, type Visitor, VisitorContext } from '../lib/session.ts';
-import { Button } from '../ui/button.tsx';
+import { Button, LinkButton } from '../ui/button.tsx';
 import { Logo } from '../ui/door.tsx';
 import { Audit } from '../views/access/audit.tsx';
 import { Tenants } from '../views/access/tenants.tsx';
@@ -39,6 +39,7 @@ function Dashboard({ visitor, signOut }: { visitor: Visitor; signOut: () => void
         {name ?? tenant ?? 'Operator'}
         {!manages && ', reading'}
       </span>
+      <LinkButton icon="code" look="quiet" label="API reference" to="docs" />
       <Button icon="leave" look="quiet" label="Sign out" onClick={signOut} />
     </>
   );

@@ -39,7 +39,7 @@ export function Button(props: Props & { onClick: () => unknown }): VNode {
 
 export function LinkButton({ icon, look, label, to, children }: Props & { to: string }): VNode {
   return (
-    <a class={`button ${look ?? ''}`} href={to} aria-label={label}>
+    <a class={`button ${look ?? ''}`} href={to} aria-label={label} title={label}>
       {icon && <Icon name={icon} />}
       {children}
     </a>

@@ -34,7 +34,7 @@ function optionsFor(box: HTMLElement, { lines, format }: Props): uPlot.Options {
   return {
     width: box.clientWidth,
     height: HEIGHT,
-    padding: [10, 18, 0, 0],
+    padding: [10, 28, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { size: 7 } },
     scales: { y: { range: (_, __, max) => [0, max ? max * 1.15 : 1] } },

@@ -31,6 +31,10 @@ type ControlProps = {
   error?: string;
 };
 
+/** A box grows with its text, up to a point. */
+const rowsFor = (text: string, least: number): number =>
+  Math.max(least, Math.min(text.split('\n').length, 20));
+
 export function Control({ field, value, onValue, error }: ControlProps): VNode {
   const id = useId();
   const note = error ?? field.hint;
@@ -59,7 +63,7 @@ export function Control({ field, value, onValue, error }: ControlProps): VNode {
           })}
         </select>
       ) : field.lines ? (
-        <textarea {...typed} rows={field.lines} autocapitalize="off" />
+        <textarea {...typed} rows={rowsFor(value, field.lines)} autocapitalize="off" />
       ) : (
         <input
           {...typed}

@@ -63,7 +63,7 @@ function Row({ member, api, shown }: Props & { member: Member }): VNode {
       <Prose text={notesOn(member, api)} />
       {inner && (
         <details onToggle={(event) => setOpen(event.currentTarget.open)}>
-          <summary class="row">Members of {member.name}</summary>
+          <summary class="row unfold">Members of {member.name}</summary>
           {open && <Members of={membersOf(inner)} api={api} shown={shown} />}
         </details>
       )}

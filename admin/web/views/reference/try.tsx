@@ -52,10 +52,9 @@ function bodyFields({ requestBody }: Operation): Field[] {
   const types = Object.keys(requestBody.content).filter((type) => type !== '*/*');
   const { example = '' } = requestBody.content[types[0]];
   const initial = typeof example === 'string' ? example : JSON.stringify(example, null, 2);
-  const lines = Math.max(initial.split('\n').length + 1, 4);
   return [
     { name: CONTENT_TYPE, label: CONTENT_TYPE, initial: types[0], suggestions: types },
-    { name: BODY, label: 'Body', initial, lines },
+    { name: BODY, label: 'Body', initial, lines: 4 },
   ];
 }
 
@@ -75,11 +74,15 @@ function Result({ outcome }: { outcome: Outcome }): VNode {
 export function Try({ operation }: { operation: Operation }): VNode {
   const { method, parameters = [], security } = operation;
   const guarded = security.length > 0;
-  const fields = [
+  const optional = parameters.filter(({ required }) => !required);
+  const folded = operation.requestBody && optional.length > 2 ? optional : [];
+  const shown = [
     ...(guarded ? [{ ...TOKEN, initial: keptToken() }] : []),
-    ...parameters.map(fieldFor),
+    ...parameters.filter((each) => !folded.includes(each)).map(fieldFor),
     ...bodyFields(operation),
   ];
+  const more = folded.map(fieldFor);
+  const fields = [...shown, ...more];
   const draft = useDraft(Object.fromEntries(fields.map((it) => [it.name, it.initial ?? ''])));
   const [outcome, setOutcome] = useState<Outcome>();
   const trial = trialOf(operation, draft.values);
@@ -101,7 +104,13 @@ export function Try({ operation }: { operation: Operation }): VNode {
         cancel={method === 'GET' ? undefined : <span class="hint">This acts on real data.</span>}
         onSubmit={send}
       >
-        <Fields of={fields} draft={draft} />
+        <Fields of={shown} draft={draft} />
+        {more.length > 0 && (
+          <details>
+            <summary class="row unfold">Other parameters</summary>
+            <Fields of={more} draft={draft} />
+          </details>
+        )}
       </Form>
       <div role="status" class="stack">
         {outcome && <Result outcome={outcome} />}

@@ -20,10 +20,18 @@ const SAMPLE: Field[] = [
   { name: 'payload', label: 'Sample payload', lines: 5, codec: JSON_TEXT },
 ];
 
-function useOutcome(values: Values, event: string): Loaded<Outcome> {
+/** The newest event whose type begins as one of the patterns does, or else the newest. */
+function usualOf(recent: Event[], patterns: string): Event | undefined {
+  const starts = patterns.match(/[^\s,]+/g)?.map((pattern) => pattern.replace(/[*#].*/, '')) ?? [];
+  return recent.find(({ type }) => starts.some((start) => type.startsWith(start))) ?? recent[0];
+}
+
+function useOutcome(values: Values, event: string | null): Loaded<Outcome> {
   const fields = [...TRIED, ...(event ? [{ name: 'event', label: 'Event' }] : SAMPLE)];
-  const all: Values = { ...values, event };
-  const key = useSettled(JSON.stringify(fields.map(({ name }) => all[name])));
+  const all: Values = { ...values, event: event ?? '' };
+  const key = useSettled(
+    event === null ? null : JSON.stringify(fields.map(({ name }) => all[name])),
+  );
   const loaded = useLoad(key, async (signal) =>
     call<Outcome>('POST', '/subscriptions/preview', {
       body: documentOf(fields, all),
@@ -48,13 +56,15 @@ function Verdict({ of }: { of: Outcome }): VNode {
 export function Preview({ values }: { values: Values }): VNode {
   const tenant = useSettled(values.tenant.trim());
   const query = { tenant: tenant === '*' ? null : tenant || 'default', limit: 20 };
-  const recent =
-    useGet<List<Event>>('/events', { query }).data?.data.filter(({ erased }) => !erased) ?? [];
-  const sample = useDraft({ event: 'newest', type: '', payload: '{\n  "amount": 120\n}' });
+  const listed = useGet<List<Event>>('/events', { query });
+  const recent = listed.data?.data.filter(({ erased }) => !erased) ?? [];
+  const sample = useDraft({ event: 'usual', type: '', payload: '{\n  "amount": 120\n}' });
   const chosen =
     recent.find(({ id }) => id === sample.values.event) ??
-    (sample.values.event ? recent[0] : undefined);
-  const { data: outcome, problem } = useOutcome({ ...values, ...sample.values }, chosen?.id ?? '');
+    (sample.values.event ? usualOf(recent, values.types) : undefined);
+  // Until the events have come, it is not known what is to be tried.
+  const tried = listed.data || listed.problem ? (chosen?.id ?? '') : null;
+  const { data: outcome, problem } = useOutcome({ ...values, ...sample.values }, tried);
   const payload = usePayload(chosen?.id ?? null).data;
   const choices = recent.map(({ id, type, created_at }): [string, string] => [
     id,
