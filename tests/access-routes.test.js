@@ -135,7 +135,7 @@ describe('every route', { concurrency: true }, () => {
     callers.push(['read', 2, await openPortal(gateway, 'acme', { read_only: true })]);
     const nothing = [ABSENT, ABSENT, ABSENT, ABSENT];
 
-    for (const route of ROUTES.toSorted((a, b) => endsItsToken(a) - endsItsToken(b))) {
+    for (const route of [...ROUTES].sort((a, b) => endsItsToken(a) - endsItsToken(b))) {
       const bare = await call(gateway, route, nothing, { authorization: null });
       assert.equal(bare.status, 401, nameOf(route));
       for (const [scope, level, caller] of callers) {

@@ -67,7 +67,7 @@ async function startLoad(t, nodes) {
         const steps = bodies.filter((body) => body.key === key).map(({ step }) => step);
         assert.deepEqual(
           steps,
-          steps.toSorted((a, b) => a - b),
+          [...steps].sort((a, b) => a - b),
         );
         assert.ok(steps.length - new Set(steps).size <= faults, `repeats in ${steps}`);
       }

@@ -218,7 +218,7 @@ test('the API description', async (t) => {
     const special = await specialRequests(gateway, parts);
     const { url } = await startReceiver(t);
     const stage = ({ method }) => ({ GET: 1, DELETE: 2 })[method] ?? 0;
-    for (const operation of operations.toSorted((a, b) => stage(a) - stage(b))) {
+    for (const operation of [...operations].sort((a, b) => stage(a) - stage(b))) {
       const { operationId, method, requestBody } = operation;
       const example = exampleOf(operation, url);
       for (const request of special[operationId] ?? [{}]) {

@@ -224,7 +224,7 @@ describe('idempotency', { concurrency: true }, () => {
 
     assert.equal((await svix.application.list()).data.length, 2);
     assert.deepEqual(idsOf(await svix.endpoint.list(app)), [endpoint.id]);
-    assert.deepEqual(idsOf(await svix.message.list(app)), idsOf({ data: messages.toReversed() }));
+    assert.deepEqual(idsOf(await svix.message.list(app)), idsOf({ data: [...messages].reverse() }));
     assert.notEqual((await svix.endpoint.getSecret(app, endpoint.id)).key, key);
     const audit = await gateway.list(`/v1/audit?resource=${native(endpoint.id)}`);
     assert.equal(audit.length, 2);

@@ -88,9 +88,12 @@ describe("Svix's SDK", { concurrency: true }, () => {
 
     const list = (options) => walk((page) => svix.application.list({ ...page, ...options }), 2);
     assert.deepEqual(await list(), ids);
-    assert.deepEqual(await list({ order: 'descending' }), ids.toReversed());
+    assert.deepEqual(await list({ order: 'descending' }), [...ids].reverse());
     assert.deepEqual(await list({ excludeAppsWithNoEndpoints: true }), ids.slice(0, 2));
-    assert.deepEqual(await list({ excludeAppsWithDisabledEndpoints: true }), ids.toSpliced(1, 1));
+    assert.deepEqual(
+      await list({ excludeAppsWithDisabledEndpoints: true }),
+      ids.filter((_, index) => index !== 1),
+    );
     await assertInvalid(svix.application.list({ limit: 251 }), 'query.limit');
     await assertInvalid(svix.application.list({ iterator: 'nonsense' }), 'query.iterator');
   });
@@ -192,7 +195,7 @@ describe("Svix's SDK", { concurrency: true }, () => {
     const reached = async (fields) => {
       const list = (page) => svix.messageAttempt.listAttemptedDestinations(app, id, page);
       const { id } = await post(fields);
-      return (await walk(list, 1)).toReversed();
+      return (await walk(list, 1)).reverse();
     };
 
     assert.deepEqual(await reached({ eventType: 'a.b' }), [all.id]);
