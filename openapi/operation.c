@@ -69,7 +69,7 @@ static json_t *media_of(const struct body *body)
     return media;
 }
 
-static json_t *content_of(const struct body bodies[BODIES_MAX])
+static json_t *content_of(const struct body *bodies)
 {
     json_t *content = bodies->shape ? json_object() : NULL;
     for (size_t i = 0; i < BODIES_MAX && bodies[i].shape; i++)
