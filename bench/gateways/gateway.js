@@ -8,6 +8,7 @@ import { Child, inRepository, makeFolder, removeFolder } from '../harness/proces
  * @property {number} [fanout] subscribers to each live event (1)
  * @property {boolean} [pull] the subscriber pulls; Postern only
  * @property {object} [fields] more fields of those subscribers' subscriptions; Postern only
+ * @property {number} [deliveryThreads] Postern only
  * @property {string} [retention] Postern only
  * @property {string} [database] a PostgreSQL URL; Postern only
  * @property {1 | 2} [nodes] processes that take requests, on PostgreSQL (1)

@@ -40,6 +40,7 @@ export class Postern {
       data: this.dataFolder,
       allowNetwork: '127.0.0.0/8',
       caFile: this.site.spread?.authority,
+      deliveryThreads: this.site.deliveryThreads,
       retention: this.site.retention,
       database: this.site.database,
     });

@@ -51,7 +51,7 @@ async function startBullmq() {
   const { Queue, Worker } = await import('bullmq');
   const connection = { host: LOOPBACK, port: storePort };
   const queue = new Queue('hooks', { connection });
-  const concurrency = spread ? 1024 : 256;
+  const concurrency = spread ? 384 : 256;
   const worker = new Worker('hooks', deliver, { connection, concurrency });
   await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
   const opts = { attempts: 8, removeOnComplete: true };

@@ -22,6 +22,7 @@ import { usageOf } from './usage.js';
  * @property {true} [idempotencyKeys]
  * @property {string} [svixApplication]
  * @property {number} [answerMs]
+ * @property {true} [hangUp]
  * @property {number} [intervalSeconds]
  * @property {string} [query] parameters of each publish beside its type
  */

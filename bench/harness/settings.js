@@ -10,8 +10,7 @@ on every write). With no scenario, runs throughput and latency.
   --rounds N       measurements of each contender (3)
   --seconds S      seconds of publishing in each measurement (5)
   --only A,B       measure only these of ${GATEWAYS.join(', ')}
-  --scale F        multiply backlogs, held requests and the soak's length, for a trial (1)
-  --stored-keys N  idempotency keys stored before the keyed measurement (0)
+  --scale F        multiply backlogs, stores, crowds and the soak's length, for a trial (1)
   --help           print this
 
 Each measurement starts a new server on loopback, in a folder under $TMPDIR (default /var/tmp),
@@ -31,7 +30,6 @@ const OPTIONS = /** @type {const} */ ({
   seconds: { type: 'string', default: '5' },
   only: { type: 'string', default: GATEWAYS.join() },
   scale: { type: 'string', default: '1' },
-  'stored-keys': { type: 'string', default: '0' },
   help: { type: 'boolean', default: false },
 });
 
@@ -65,6 +63,5 @@ export function parseSettings(args, knownScenarios) {
     rounds: Math.floor(atLeast('rounds', values.rounds, 1)),
     seconds: atLeast('seconds', values.seconds, 0.1),
     scale: atLeast('scale', values.scale, 0.001),
-    storedKeys: Math.floor(atLeast('stored-keys', values['stored-keys'], 0)),
   };
 }

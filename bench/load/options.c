@@ -49,6 +49,8 @@ static const GOptionEntry ENTRIES[] = {
      "Take them over TLS, with certificates issued by this certificate and key", "FILE"},
     {"answer-ms", 0, 0, G_OPTION_ARG_INT, &parsed.answer_ms, "Answer each delivery after this long",
      "MS"},
+    {"hang-up", 0, 0, G_OPTION_ARG_NONE, &parsed.hang_up,
+     "Answer each delivery with Connection: close", NULL},
     {"rate", 0, 0, G_OPTION_ARG_INT, &parsed.rate,
      "Publish N events a second and measure latency (default: closed loop)", "N"},
     {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &parsed.seconds, "How long to publish (5)", "S"},

@@ -29,6 +29,7 @@ struct options {
     int events;
     int max_backlog;
     gboolean reshaped;
+    gboolean hang_up;
     gboolean idempotency_keys;
     double seconds;
     double interval_seconds;

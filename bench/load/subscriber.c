@@ -66,7 +66,10 @@ static void check_delivery(const struct subscriber *subscriber, const struct mes
 
 static void answer(struct caller *caller)
 {
-    connection_send(&caller->connection, span_of("HTTP/1.1 204 No Content\r\n\r\n"));
+    connection_send(&caller->connection,
+                    span_of(caller->subscriber->run->options->hang_up
+                                ? "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"
+                                : "HTTP/1.1 204 No Content\r\n\r\n"));
 }
 
 static void answer_those_due(void *owner)

@@ -2,7 +2,7 @@ import { backlog, isolation } from './bad-days.js';
 import { batch } from './batches.js';
 import { chaos } from './chaos.js';
 import { cluster, clusterSoak } from './cluster.js';
-import { hosts, tenants } from './crowds.js';
+import { handshakes, hosts, tenants } from './crowds.js';
 import { feed } from './feed.js';
 import { pull, scheduled, wait, waiters } from './lifecycles.js';
 import { dashboard, pages } from './pages.js';
@@ -29,6 +29,7 @@ export const scenarios = {
   github,
   fanout,
   hosts,
+  handshakes,
   tenants,
   idempotency,
   svix,

@@ -5,14 +5,16 @@ import { join } from 'node:path';
 import { bullmq } from '../gateways/bullmq.js';
 import { nginx } from '../gateways/nginx.js';
 import { postern } from '../gateways/postern.js';
+import { runLoad } from '../harness/load.js';
 import { makeFolder } from '../harness/processes.js';
 import { atLeast, atMost, LATENCY_COLUMNS, RATE_COLUMNS } from '../harness/report.js';
-import { compare, underLoad } from '../harness/rounds.js';
+import { compare, contender, underLoad } from '../harness/rounds.js';
 
 /** @import { Load } from '../harness/load.js' */
 /** @import { Scenario } from './index.js' */
 
 export const MODERATE_RATE = 2000;
+const RETENTION_SECONDS = 2;
 
 /** @param {Load} load */
 const allThree = (load) => ({
@@ -27,24 +29,36 @@ export const throughput = {
   async run(settings) {
     const { nginx, BullMQ, Postern } = await compare(settings, RATE_COLUMNS, allThree({}));
     return [
-      atLeast('rate, × nginx', Postern.rate / nginx.rate, 0.4),
-      atLeast('rate, × BullMQ', Postern.rate / BullMQ.rate, 5),
+      atLeast('rate, × nginx', Postern.rate / nginx.rate, 0.55),
+      atLeast('rate, × BullMQ', Postern.rate / BullMQ.rate, 7),
       atMost('peak MiB', Postern.peak_mib, 64),
-      atLeast('stretch: rate, × nginx', Postern.rate / nginx.rate, 0.55),
-      atLeast('stretch: rate, × BullMQ', Postern.rate / BullMQ.rate, 7),
     ];
   },
 };
 
 /** @type {Scenario} */
 export const latency = {
-  summary: 'time from publish to receipt at 2,000 events a second',
+  summary: 'time from publish to receipt at 2,000 events a second, with and without pruning',
   async run(settings) {
-    const contenders = allThree({ rate: MODERATE_RATE });
-    const { BullMQ, Postern } = await compare(settings, LATENCY_COLUMNS, contenders);
+    const load = { rate: MODERATE_RATE };
+    const { BullMQ, Postern, pruning } = await compare(settings, LATENCY_COLUMNS, {
+      ...allThree(load),
+      pruning: contender(
+        postern,
+        { retention: `${RETENTION_SECONDS}s` },
+        async (gateway, seconds) => {
+          await runLoad(gateway, { ...load, seconds: RETENTION_SECONDS + 1 });
+          const oldest = () => gateway.call('/v1/events?order=oldest&limit=1');
+          const [first] = (await oldest()).data;
+          const { figures } = await runLoad(gateway, { ...load, seconds });
+          if ((await oldest()).data[0]?.id === first.id) throw new Error('nothing was pruned');
+          return figures;
+        },
+      ),
+    });
     return [
-      atMost('p99, × BullMQ', Postern.p99_ms / BullMQ.p99_ms, 1 / 20),
-      atMost('stretch: p99, × BullMQ', Postern.p99_ms / BullMQ.p99_ms, 1 / 50),
+      atMost('p99, × BullMQ', Postern.p99_ms / BullMQ.p99_ms, 1 / 50),
+      atMost('p99 while pruning, × BullMQ', pruning.p99_ms / BullMQ.p99_ms, 1 / 50),
     ];
   },
 };

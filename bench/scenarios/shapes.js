@@ -1,5 +1,6 @@
 // Postern under other shapes of traffic, against its own plain rate.
 import { randomUUID } from 'node:crypto';
+import { withGateway } from '../gateways/gateway.js';
 import { postern } from '../gateways/postern.js';
 import { measure } from '../harness/load.js';
 import { atLeast, formatNumber, heading, RATE_COLUMNS } from '../harness/report.js';
@@ -10,19 +11,22 @@ import { MIB } from '../harness/usage.js';
 
 /** @type {Scenario} */
 export const idempotency = {
-  summary: 'a random Idempotency-Key on each event',
-  async run(settings) {
-    const { keyless, keyed } = await compare(settings, RATE_COLUMNS, {
-      keyless: underLoad(postern),
-      keyed: contender(postern, {}, async (gateway, seconds) => {
-        const randomKey = () => ({ idempotency_key: randomUUID() });
-        await gateway.fill('bench.stored', settings.storedKeys, randomKey);
-        return measure(gateway, { seconds, idempotencyKeys: true });
-      }),
-    });
-    const what = `rate with ${formatNumber(settings.storedKeys)} keys stored first, × keyless`;
-    return [atLeast(what, keyed.rate / keyless.rate, 0.75)];
-  },
+  summary: 'a random Idempotency-Key on each event, with ten million stored',
+  // Filling takes long, so the keyed rounds share one store.
+  run: (settings) =>
+    withGateway(postern, {}, async (full) => {
+      const stored = Math.ceil(1e7 * settings.scale);
+      await full.fill('bench.stored', stored, () => ({ idempotency_key: randomUUID() }));
+      const { keyless, keyed } = await compare(settings, RATE_COLUMNS, {
+        keyless: underLoad(postern),
+        keyed: {
+          gateway: postern.name,
+          measure: (seconds) => measure(full, { seconds, idempotencyKeys: true }),
+        },
+      });
+      const what = `rate with ${formatNumber(stored)} keys stored, × keyless on an empty store`;
+      return [atLeast(what, keyed.rate / keyless.rate, 0.75)];
+    }),
 };
 
 /** @type {(payloadBytes: number, connections?: number) => ReturnType<typeof contender>} */
