@@ -5,8 +5,34 @@
 #include "delivery/access/audit.h"
 #include "store/document.h"
 
+#include <string.h>
+
 /* A page ends early, with a cursor, after looking at so many. */
 enum { PAGE_EFFORT = 10000 };
+
+struct mentions {
+    GString *member; /* the resource, as an entry about it spells it */
+    GArray *ids;     /* ascending */
+};
+
+static void note_mention(void *context, const struct resource *entry)
+{
+    struct mentions *mentions = context;
+    if (memmem(entry->document.data, entry->document.size, mentions->member->str,
+               mentions->member->len))
+        g_array_append_val(mentions->ids, entry->id);
+}
+
+/* Those of `count` entries from `oldest` on that may be about the resource. None is decoded. */
+static GArray *find_mentions(const struct call *call, int64_t oldest, size_t count)
+{
+    g_autoptr(GString) member = g_string_new(NULL);
+    emit_text(member, "resource", call->name);
+    struct mentions mentions = {member, g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    store_visit_resources(call->operation.journal.store, RESOURCE_AUDIT, call->search.tenant,
+                          oldest - 1, count, note_mention, &mentions);
+    return mentions.ids;
+}
 
 /* Returns whether it was wanted. */
 static bool write_entry(struct call *call, int64_t id)
@@ -45,9 +71,12 @@ static void list_run(struct operation *operation)
         count--;
 
     emit_list_open(answer_start(&operation->answer, 200));
+    g_autoptr(GArray) mentions =
+        call->name && count ? find_mentions(call, ids[count - 1], count) : NULL;
     size_t seen = 0;
     for (int64_t left = call->limit; left && seen < MIN(count, effort); seen++)
-        left -= write_entry(call, ids[seen]);
+        if (!mentions || g_array_binary_search(mentions, &ids[seen], compare_ids, NULL))
+            left -= write_entry(call, ids[seen]);
     char next[ID_TEXT_SIZE];
     emit_list_close(operation->answer.body,
                     seen < count ? id_format(ID_AUDIT, ids[seen - 1], next) : NULL);
