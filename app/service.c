@@ -95,7 +95,7 @@ static bool start_engine(struct service *service, struct problem *problem)
         .require_event_types = settings->require_event_types,
         .slots = MIN(service->descriptors / 5, SLOTS_MAX),
         .transport = {service->networks, settings->ca_file, settings->proxy, settings->dns_server,
-                      threads ? threads : CLAMP((int)g_get_num_processors() / 2, 1, 4),
+                      threads ? threads : MIN((int)g_get_num_processors(), 8),
                       MIN(service->descriptors / 4, 4 * SLOTS_MAX)},
         .on_fenced = service->on_fenced,
         .context = service,

@@ -82,7 +82,7 @@ const struct field settings_fields[] = {
     {"disable-after", FIELD_DURATION, AT(disable_after_ms), "5d", .min = 100, .max = 36500 * DAY_MS,
      .about = "The unbroken failure that disables a subscription"},
     {"delivery-threads", FIELD_INTEGER, AT(delivery_threads), .min = 1, .max = 64,
-     .about = "Threads that send (half the cores, at most 4)"},
+     .about = "Threads that send (one for each core, at most 8)"},
     {"secret-key-file", FIELD_TEXT, AT(secret_key_file), .max = PATH_MAX,
      .about = "A file with the key that encrypts secrets; or set POSTERN_SECRET_KEY"},
     {"log-format", FIELD_CHOICE, AT(log_format), "text", .choices = log_format_names,

@@ -30,8 +30,8 @@ struct courier {
     struct multi *multi;
     struct pools *pools;
     struct bearers *bearers;
-    GQueue arrived;     /* transfers not yet started */
-    atomic_uint queued; /* their number, for the main thread */
+    GQueue arrived; /* transfers not yet started */
+
     struct timer next_turn;
     GQueue trips;
     GQueue spare_trips; /* kept for their libcurl handles */
@@ -218,7 +218,7 @@ static void start_arrived(struct timer *timer)
     struct courier *courier = OWNER(timer, struct courier, next_turn);
     for (int i = 0; i < STARTS_PER_TURN && courier->arrived.head; i++)
         depart(courier, queue_pop(&courier->arrived));
-    atomic_store_explicit(&courier->queued, courier->arrived.length, memory_order_relaxed);
+
     if (courier->arrived.head)
         timer_after(courier->loop, timer, 0);
 }
@@ -300,11 +300,6 @@ struct courier *courier_start(const struct transport_options *options, struct ma
 void courier_post(struct courier *courier, GQueue *transfers)
 {
     mailbox_post(courier->inbox, transfers);
-}
-
-unsigned courier_queued(const struct courier *courier)
-{
-    return atomic_load_explicit(&courier->queued, memory_order_relaxed);
 }
 
 void courier_stop(struct courier *courier)

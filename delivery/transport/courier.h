@@ -12,8 +12,5 @@ struct courier *courier_start(const struct transport_options *options, struct ma
 /* Takes the transfers. */
 void courier_post(struct courier *courier, GQueue *transfers);
 
-/* How many transfers were waiting for the processor a moment ago. */
-unsigned courier_queued(const struct courier *courier);
-
 /* Posts back every transfer it has, ends the thread and frees it. */
 void courier_stop(struct courier *courier);

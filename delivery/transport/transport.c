@@ -9,11 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { OVERFLOW_MARGIN = 16 };
+enum { OVERFLOW_MS = 1000, OVERFLOW_RUN = 16 };
 
 struct outbox {
     struct courier *courier;
     GQueue transfers;
+    int64_t overflows_until_ms; /* by the steady clock */
 };
 
 struct transport {
@@ -25,6 +26,7 @@ struct transport {
     struct chore flush;
     int authorities; /* a file in memory, or -1 */
     char authorities_path[32];
+    unsigned overflowed;
     int count;
     struct outbox outboxes[];
 };
@@ -80,12 +82,14 @@ static bool join_authorities(struct transport *transport, struct problem *proble
     return true;
 }
 
-static void on_finished(void *context, void *transfer)
+static void on_finished(void *context, void *item)
 {
-    const struct transport *transport = context;
-    struct errand *errand = ((struct transfer *)transfer)->errand;
-    if (errand)
-        errand->done(errand);
+    struct transport *transport = context;
+    struct transfer *transfer = item;
+    if (transfer->strained)
+        transport->outboxes[transfer->courier].overflows_until_ms = clock_steady_ms() + OVERFLOW_MS;
+    if (transfer->errand)
+        transfer->errand->done(transfer->errand);
     else
         transport->handler(transport->context, transfer);
 }
@@ -125,33 +129,23 @@ struct transport *transport_start(struct loop *loop, const struct transport_opti
     return transport;
 }
 
-static unsigned length_of(const struct outbox *outbox)
-{
-    return courier_queued(outbox->courier) + outbox->transfers.length;
-}
-
 /*
- * A subscription has a courier of its own, which keeps its connections warm and its OAuth token.
- * When that one has a queue, a busy subscription overflows to the next that has less of one.
+ * A subscription has one courier, which keeps its connections warm and holds its OAuth token. While
+ * that one has no time to spare, a busy subscription is dealt out among them all.
  */
-static struct outbox *choose_outbox(struct transport *transport, const struct transfer *transfer)
+static unsigned choose_courier(struct transport *transport, const struct transfer *transfer)
 {
     unsigned count = (unsigned)transport->count;
-    unsigned home = hash_id(&transfer->subscription->id) % count;
-    struct outbox *chosen = &transport->outboxes[home];
-    if (!transfer->express || transfer->subscription->oauth.client_id)
-        return chosen;
-    for (unsigned i = 1; i < count && courier_queued(chosen->courier); i++) {
-        struct outbox *other = &transport->outboxes[(home + i) % count];
-        if (length_of(other) + OVERFLOW_MARGIN < length_of(chosen))
-            chosen = other;
-    }
-    return chosen;
+    unsigned own = hash_id(&transfer->subscription->id) % count;
+    bool overflows = transfer->express && !transfer->subscription->oauth.client_id &&
+                     transport->outboxes[own].overflows_until_ms > clock_steady_ms();
+    return overflows ? transport->overflowed++ / OVERFLOW_RUN % count : own;
 }
 
 void transport_send(struct transport *transport, struct transfer *transfer)
 {
-    queue_push(&choose_outbox(transport, transfer)->transfers, &transfer->link, transfer);
+    transfer->courier = choose_courier(transport, transfer);
+    queue_push(&transport->outboxes[transfer->courier].transfers, &transfer->link, transfer);
     chore_queue(transport->loop, &transport->flush);
 }
 

@@ -30,7 +30,8 @@ struct transfer {
     char *poll_url;            /* if set, it is asked for news and the event is not sent */
     const atomic_bool *halted; /* if true when the request is about to go, it does not */
 
-    /* The courier's own */
+    /* The transport's own */
+    unsigned courier;
     int64_t started_steady_ms;
     char *bearer; /* the OAuth token that it goes with, a GRefString; or NULL */
     bool resent;  /* after a 401, with another token */
