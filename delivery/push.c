@@ -1,6 +1,7 @@
 #include "delivery/push.h"
 
 #include "delivery/admission.h"
+#include "delivery/cluster/cluster.h"
 #include "delivery/gather.h"
 #include "delivery/manage.h"
 #include "delivery/monitor/monitor.h"
@@ -39,13 +40,14 @@ static void launch(struct ticket *ticket)
         settle(ticket, (struct happening){.input.kind = INPUT_DISBAND}, NULL);
         return;
     }
+    const struct cluster *cluster = lane->engine->cluster;
     struct flight *flight = g_new(struct flight, 1);
     *flight = (struct flight){
         .transfer = {subscription_ref(subscription), event_ref(ticket->event),
                      .attempt = ticket->delivery.attempts + !ticket->poll_url,
                      .collapsed = ticket->delivery.collapsed,
-                     .express = lane->health.window.size >= EXPRESS_WINDOW,
-                     .halted = &lane->halted},
+                     .express = lane->health.window.size >= EXPRESS_WINDOW, .halted = &lane->halted,
+                     .lease_ms = cluster ? &cluster->current_until_ms : NULL},
         .ticket = ticket,
         .slots = 1 + (int)(event_bytes(ticket->event) / BYTES_PER_SLOT),
         .cuts_at_start = lane->health.window.cuts,

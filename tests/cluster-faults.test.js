@@ -1,15 +1,19 @@
 // Nodes that die or freeze, and a database that goes away, under load.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { renameSync, rmSync } from 'node:fs';
+import net from 'node:net';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { makeAuthority } from './support/certificates.js';
 import { afterTest } from './support/cleanup.js';
 import { assertSoundDatabase, balanced, startNodes } from './support/cluster.js';
 import { idsOf, readFeed } from './support/feed.js';
 import { assertProblem } from './support/gateway.js';
 import { drained, QUICK_RETRY, range } from './support/lanes.js';
 import { startPostgres } from './support/postgres.js';
+import { receiver, startReceiver } from './support/receiver.js';
 import { inParallel, until } from './support/wait.js';
 
 const KEYS = 3;
@@ -160,6 +164,35 @@ describe('a cluster under load', { concurrency: true }, () => {
     child.kill('SIGCONT');
     await balanced(nodes);
     await load.assertWhole(1);
+  });
+
+  test('a request that is still connecting when the lease ends is not sent', async (t) => {
+    const authority = await makeAuthority(t);
+    const postgres = await startPostgres(t, { fsync: 'off' });
+    const [node] = await startNodes(t, postgres, 1, { flags: ['--ca-file', authority.file] });
+    const tls = await authority.issue('IP:127.0.0.1');
+    const subscriber = await startReceiver(t, receiver.accepts(), { tls });
+    const door = net.createServer({ pauseOnConnect: true }).listen(0, '127.0.0.1');
+    afterTest(t, () => door.close());
+    await once(door, 'listening');
+    const url = `https://127.0.0.1:${door.address().port}`;
+    await node.createSubscription({ url, timeout: '2m' });
+    const knocking = once(door, 'connection');
+    const { id } = await node.publish('a');
+    const [waiting] = await knocking;
+
+    await postgres.crash();
+    await until(async () => /cannot reach/.test((await node.request('GET', '/v1/nodes')).text));
+    const admit = (socket) => subscriber.server.emit('connection', socket);
+    const shaken = once(subscriber.server, 'secureConnection');
+    door.on('connection', admit);
+    admit(waiting);
+    await Promise.race([shaken, once(waiting, 'close')]);
+    await sleep(300);
+
+    assert.equal(subscriber.requests.length, 0);
+    await postgres.start();
+    await subscriber.receivedAll([id]);
   });
 
   test('while the database is away nodes answer 503, and they come back alone', async (t) => {

@@ -30,10 +30,10 @@ struct cluster {
     struct engine *engine;
     struct node self;
     GArray *peers;
-    int64_t met_position;     /* of the commit after which those were read */
-    int64_t current_until_ms; /* steady clock */
-    const char *fence;        /* as store_fence gave it */
-    _Atomic uint64_t running; /* the shards of `self`, for the writer's thread */
+    int64_t met_position;             /* of the commit after which those were read */
+    _Atomic int64_t current_until_ms; /* steady clock; couriers read it too */
+    const char *fence;                /* as store_fence gave it */
+    _Atomic uint64_t running;         /* the shards of `self`, for the writer's thread */
 
     struct timer beat;
     bool beating;

@@ -89,7 +89,8 @@ static int before_request(void *context, char *peer G_GNUC_UNUSED, char *local G
     struct exchange *exchange = context;
     struct transfer *transfer = exchange->transfer;
     exchange->sends++;
-    transfer->withdrawn = *transfer->halted;
+    transfer->withdrawn =
+        *transfer->halted || (transfer->lease_ms && clock_steady_ms() >= *transfer->lease_ms);
     return transfer->withdrawn ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 

@@ -26,9 +26,10 @@ struct transfer {
     int attempt;
     int collapsed;
     bool express; /* its lane is busy and answering, and worth connections on every thread */
-    char *completion_url;      /* or NULL */
-    char *poll_url;            /* if set, it is asked for news and the event is not sent */
-    const atomic_bool *halted; /* if true when the request is about to go, it does not */
+    char *completion_url;            /* or NULL */
+    char *poll_url;                  /* if set, it is asked for news and the event is not sent */
+    const atomic_bool *halted;       /* if true when the request is about to go, it does not */
+    const _Atomic int64_t *lease_ms; /* nor once the steady clock has passed this, if given */
 
     /* The transport's own */
     unsigned courier;
