@@ -32,9 +32,15 @@ elseif(POSTERN_SANITIZER STREQUAL "thread")
   add_compile_options(-O1 -fsanitize=thread)
   add_link_options(-fsanitize=thread)
 else()
-  add_compile_options(-fstack-protector-strong -fstack-clash-protection
-    $<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=2>)
-  add_link_options(-pie LINKER:-z,relro,-z,now)
+  # Some compilers define a lower level of their own.
+  add_compile_options(-fstack-protector-strong -fstack-clash-protection -Werror=format-security
+    "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=3>")
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_compile_options(-fcf-protection)
+  elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    add_compile_options(-mbranch-protection=standard)
+  endif()
+  add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack,-z,separate-code)
 endif()
 
 add_subdirectory(admin/web)

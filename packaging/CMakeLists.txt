@@ -19,7 +19,7 @@ install(TARGETS postern)
 install(FILES postern.service DESTINATION lib/systemd/system)
 install(FILES postern.conf DESTINATION lib/sysusers.d)
 install(FILES postern.env DESTINATION ${CMAKE_INSTALL_DATADIR}/postern)
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md TYPE DOC)
 install(DIRECTORY ../docs ../examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN node_modules EXCLUDE)
 
 set(CPACK_GENERATOR DEB)

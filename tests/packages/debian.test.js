@@ -53,6 +53,22 @@ async function checkUnit(t, root) {
   await output(t, ['systemd-analyze', 'security', '--offline=yes', '--threshold=20', unit]);
 }
 
+async function checkHardening(t, binary) {
+  const parts = ['--wide', '--segments', '--dynamic', '--dyn-syms'];
+  const { stdout } = await output(t, ['readelf', ...parts, binary]);
+  for (const sign of [
+    /FLAGS_1.* PIE/,
+    /GNU_RELRO/,
+    /BIND_NOW/,
+    /GNU_STACK.* RW /,
+    /__stack_chk_fail/,
+    /__mem\w+_chk/,
+  ]) {
+    assert.match(stdout, sign);
+  }
+  assert.doesNotMatch(stdout, /TEXTREL|\(R(UN)?PATH\)| RWE /);
+}
+
 /** Each prints the completions of "$LINE", one on each line. */
 const COMPLETERS = {
   bash: `source "$SHARE/bash-completion/completions/postern.bash"
@@ -98,6 +114,10 @@ test('the Debian package', { timeout: 300_000 }, async (t) => {
     ]) {
       assert.ok(depends.split(/[ ,]+/).includes(name), `${name} is not in ${depends}`);
     }
+  });
+  await t.test('is hardened, as is the binary that it was made from', async (t) => {
+    await checkHardening(t, join(root, 'usr/bin/postern'));
+    await checkHardening(t, join(ROOT, 'build/postern'));
   });
   await t.test('delivers for an ordinary user, whose commands find it', (t) => doTheJob(t, root));
   await t.test('has a unit that systemd finds valid and confined', (t) => checkUnit(t, root));
