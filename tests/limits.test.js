@@ -186,6 +186,9 @@ const LIMITS = {
     }),
     ...fields(hmacHeader, text, { name: 128, secret: 1024 }),
     ...fields(post('QUEUE/secret/rotate'), seconds, { overlap: 90 * DAY_S }),
+    ...fields(hmacHeader, (n) => '{{signature}}'.padEnd(n, 'x'), { value: 128 }),
+    ...fields(oauth, (n) => NOWHERE.padEnd(n, 'x'), { token_url: 4096 }),
+    ...fields(subscription, (n) => `${n}/s`, { rate_limit: 1_000_000 }),
     ...fields(pull, same, { max: 1000 }),
     ...fields(pull, seconds, { lease: 30 * DAY_S }),
   ],
@@ -246,6 +249,19 @@ const LIMITS = {
     ...fields(token, seconds, { expires_in: 3650 * DAY_S }),
     ...fields(post('/v1/tenants/acme/portal-links'), seconds, { expires_in: 30 * DAY_S }),
     ...fields(eventType, text, { description: 16 * KIB, group: 256 }),
+  ],
+  'the catalogue': [
+    row(
+      'types',
+      10_000,
+      (n) =>
+        post('/v1/configuration?dry_run=true')({
+          name: 'all',
+          event_types: names(n).map((name) => ({ name })),
+        }),
+      /10000/,
+      { far: 100_000 },
+    ),
   ],
 };
 

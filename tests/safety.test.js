@@ -141,6 +141,7 @@ test('no credential or payload reaches a log, an error or a notice', async (t) =
   const attempts = await gateway.attempts(event.id);
   for (const { error } of [...event.deliveries, ...attempts]) seen.push(error);
   for (const { path } of made) seen.push((await gateway.request('GET', `${path}/stats`)).text);
+  seen.push((await gateway.request('GET', '/metrics')).text);
   for (const document of [
     { url: 'http://ann:MARKER@127.0.0.1:99999/MARKER' },
     { headers: { authorization: 'MARKER\nMARKER' } },

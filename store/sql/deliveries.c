@@ -251,7 +251,7 @@ void store_erase_shared_responses(struct store *store, int64_t event)
               INT(event));
     while (rows_next(rows)) {
         struct shared one = {column_integer(rows, 0),
-                             {column_integer(rows, 1), .number = column_integer(rows, 2)}};
+                             {column_integer(rows, 1), .number = (int)column_integer(rows, 2)}};
         g_array_append_val(found, one);
     }
     for (guint i = 0; i < found->len; i++) {
