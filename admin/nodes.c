@@ -3,11 +3,11 @@
 #include "core/emit.h"
 #include "delivery/cluster/cluster.h"
 
-static void write_node(GString *out, const struct node *node, bool answering, int64_t silent_ms)
+static void write_node(GString *out, const struct node *node, bool self, int64_t silent_ms)
 {
     emit_open(out, NULL, '{');
     emit_text(out, "url", node->url);
-    emit_bool(out, "answering", answering);
+    emit_bool(out, "self", self);
     emit_integer(out, "shards", __builtin_popcountll(node->shards));
     emit_bool(out, "leaving", node->leaving);
     emit_integer(out, "silent_ms", silent_ms);

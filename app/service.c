@@ -70,10 +70,26 @@ static struct store_place place_of(const struct service *service)
                                 service->has_secret_key ? service->secret_key : NULL};
 }
 
+static bool listens_everywhere(const struct settings *settings)
+{
+    return g_str_has_prefix(settings->listen, "0.0.0.0:") ||
+           g_str_has_prefix(settings->listen, "[::]:");
+}
+
+/* What tells this node from the others, which loopback would not. */
+static char *node_url_of(const struct service *service)
+{
+    if (!listens_everywhere(service->settings))
+        return g_strdup(service->url);
+    return g_strconcat(g_uri_peek_scheme(service->url), "://", g_get_host_name(),
+                       strrchr(service->url, ':'), NULL);
+}
+
 static bool start_engine(struct service *service, struct problem *problem)
 {
     const struct settings *settings = service->settings;
     service->networks = settings->allow_network ? networks_parse(settings->allow_network) : NULL;
+    service->node_url = node_url_of(service);
     service->public_url = settings->public_url ? g_strdup(settings->public_url)
                           : service->tls       ? tls_fitting_url(service->tls, service->url)
                                                : g_strdup(service->url);
@@ -84,7 +100,7 @@ static bool start_engine(struct service *service, struct problem *problem)
     int threads = (int)settings->delivery_threads;
     struct engine_options options = {
         .store = place_of(service),
-        .url = service->url,
+        .url = service->node_url,
         .public_url = service->public_url,
         .public_url_guessed = !settings->public_url,
         .payload_max = settings->max_payload_bytes,
@@ -112,8 +128,7 @@ static void start_server(struct service *service)
     if (connections < settings->max_connections)
         log_warning("The limit on open files (ulimit -n) allows only %d clients at once.",
                     connections);
-    if (!settings->public_url && (g_str_has_prefix(settings->listen, "0.0.0.0:") ||
-                                  g_str_has_prefix(settings->listen, "[::]:")))
+    if (!settings->public_url && listens_everywhere(settings))
         log_warning(
             "Subscribers will be told to report to %s. If they are elsewhere, set --public-url.",
             service->public_url);
@@ -226,6 +241,7 @@ void service_clear(struct service *service)
             close(descriptors[i]);
     g_clear_pointer(&service->networks, g_array_unref);
     g_free(service->url);
+    g_free(service->node_url);
     g_free(service->public_url);
     g_free(service->token);
     g_free(service->token_file);

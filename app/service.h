@@ -14,7 +14,7 @@ struct service {
 
     int descriptors; /* that the process may have open */
     int lock, listener;
-    char *url, *public_url, *token, *token_file;
+    char *url, *node_url, *public_url, *token, *token_file;
     uint8_t secret_key[KEY_SIZE];
     bool has_secret_key;
     GArray *networks;

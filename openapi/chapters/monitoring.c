@@ -89,7 +89,7 @@ static const struct schema schemas[] = {
      .members = MEMBERS({"stats", "SubscriptionStats", "how it is doing"}), .paging = paging},
     {"Node", "one running gateway",
      .members = MEMBERS({"url", "string", "where it listens"},
-                        {"answering", "boolean", "whether it gave this answer"},
+                        {"self", "boolean", "whether it gave this answer"},
                         {"shards", "integer", "how many of the 64 shares of sending it has"},
                         {"leaving", "boolean", "whether it is stopping"},
                         {"silent_ms", "integer", "how long ago it was last heard from"},
