@@ -42,8 +42,8 @@ bool document_count_reaches(struct store *store, enum resource_kind kind, const 
 
 void document_delete_all(struct store *store, enum resource_kind kind, const char *tenant)
 {
-    for (int64_t id = INT64_MAX; store_list_resources(store, kind, tenant, id, 0, &id, 1);)
-        store_delete_resource(store, id);
+    while (document_trim(store, kind, tenant, INT64_MAX, 0))
+        continue;
 }
 
 bool document_trim(struct store *store, enum resource_kind kind, const char *tenant, int64_t before,
@@ -51,8 +51,7 @@ bool document_trim(struct store *store, enum resource_kind kind, const char *ten
 {
     int64_t ids[256];
     size_t count = store_list_resources(store, kind, tenant, before, kept, ids, G_N_ELEMENTS(ids));
-    for (size_t i = 0; i < count; i++)
-        store_delete_resource(store, ids[i]);
+    store_delete_resources(store, ids, count);
     return count == G_N_ELEMENTS(ids);
 }
 

@@ -254,6 +254,7 @@ void store_observe_resources(struct store *store, resource_visitor *observe, voi
 int64_t store_new_id(struct store *store);
 void store_put_resource(struct store *store, const struct resource *resource);
 void store_delete_resource(struct store *store, int64_t id);
+void store_delete_resources(struct store *store, const int64_t *ids, size_t count);
 
 /* Returns the id, or 0. A NULL tenant is any tenant. */
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,

@@ -61,18 +61,32 @@ void resources_keep_last_id(struct store *store)
     WRITE(store, "UPDATE meta SET last_id = ?1 WHERE last_id < ?1", INT(store->last_id));
 }
 
+void store_delete_resources(struct store *store, const int64_t *ids, size_t count)
+{
+    static const char select_label[] = "SELECT kind, tenant, name FROM resources WHERE id = ?";
+    for (size_t i = 0; i < count; i++)
+        FORESEE(store, select_label, INT(ids[i]));
+    /* All are read first, since a write drops what was foreseen. */
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++) {
+        ROWS rows = RECALL(store, select_label, INT(ids[i]));
+        if (!rows_next(rows))
+            continue;
+        struct resource label = {(enum resource_kind)column_integer(rows, 0), ids[i],
+                                 column_text(rows, 1), .name = column_text(rows, 2)};
+        g_ptr_array_add(found, resource_copy(&label));
+    }
+    for (guint i = 0; i < found->len; i++) {
+        const struct resource *label = found->pdata[i];
+        WRITE(store, "DELETE FROM resources WHERE id = ?", INT(label->id));
+        if (store->observe)
+            store->observe(store->observer, label);
+    }
+}
+
 void store_delete_resource(struct store *store, int64_t id)
 {
-    ROWS rows = QUERY(store, "SELECT kind, tenant, name FROM resources WHERE id = ?", INT(id));
-    if (!rows_next(rows))
-        return;
-    enum resource_kind kind = (enum resource_kind)column_integer(rows, 0);
-    g_autofree char *tenant = g_strdup(column_text(rows, 1));
-    g_autofree char *name = g_strdup(column_text(rows, 2));
-    rows_release(&rows);
-    WRITE(store, "DELETE FROM resources WHERE id = ?", INT(id));
-    if (store->observe)
-        store->observe(store->observer, &(struct resource){kind, id, tenant, .name = name});
+    store_delete_resources(store, &id, 1);
 }
 
 int64_t store_find_resource(struct store *store, enum resource_kind kind, const char *tenant,

@@ -95,6 +95,7 @@ struct store {
     resource_visitor *observe;
     void *observer;
     int64_t last_id;
+    bool gave_id; /* to a resource, in this transaction */
     int64_t last_event;
     int64_t used_bytes;       /* roughly; kept only by a driver that cannot measure it */
     int64_t generation_start; /* the events after this one are the newest generation */

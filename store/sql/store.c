@@ -36,6 +36,10 @@ bool store_commit(struct store *store)
     if (store->role == STORE_WRITER) {
         tally_log_tend(store);
         queues_tend(store);
+        /* Once, since each update of a row makes PostgreSQL's next in the transaction slower. */
+        if (store->gave_id)
+            resources_keep_last_id(store);
+        store->gave_id = false;
     }
     bool committed = store->driver->commit(store);
     if (!committed)
@@ -46,7 +50,7 @@ bool store_commit(struct store *store)
 int64_t store_new_id(struct store *store)
 {
     store->last_id = id_after(store->last_id, clock_wall_ms());
-    resources_keep_last_id(store);
+    store->gave_id = true;
     return store->last_id;
 }
 
