@@ -2,7 +2,10 @@
 
 #include "store/sql/events.h"
 
-enum { GENERATION_DELIVERIES = 4096, RESTING_DELIVERIES = 128, REST_MS = 1000, HEAD_ROWS = 256 };
+/* A generation ends when it is both large and old, or very large. */
+enum { GENERATION_DELIVERIES = 4096, GENERATION_MS = 500, GENERATION_DELIVERIES_MAX = 16384 };
+
+enum { RESTING_DELIVERIES = 128, REST_MS = 1000, HEAD_ROWS = 256 };
 
 /* The events up to this one have all their rows. */
 static int64_t written_through(struct store *store)
@@ -91,13 +94,15 @@ void queues_tend(struct store *store)
         store->unwritten_size = 0;
         queues_write(store, INT64_MAX);
     }
-    if (store->generation_size < GENERATION_DELIVERIES)
+    bool old = clock_steady_ms() - store->generation_ms >= GENERATION_MS;
+    if (store->generation_size < (old ? GENERATION_DELIVERIES : GENERATION_DELIVERIES_MAX))
         return;
     /* So many will not finish within moments, and would slow a start after a crash. */
-    bool flood = store->generation_size > (size_t)4 * GENERATION_DELIVERIES;
+    bool flood = store->generation_size > (size_t)2 * GENERATION_DELIVERIES_MAX;
     queues_write(store, flood ? store->last_event : store->generation_start);
     store->generation_start = store->last_event;
     store->generation_size = 0;
+    store->generation_ms = clock_steady_ms();
 }
 
 size_t store_read_queue(struct store *store, int64_t subscription, struct place from,

@@ -3,9 +3,9 @@
  *
  * Most deliveries finish within moments, and writing a row only to delete it would double the work.
  * So the rows of a delivery that has not changed yet are left unwritten while its event is among
- * the newest few thousand. Nothing is at risk: the event's routes say that it is owed. The rows
- * are written when the event ages past that, when publishing pauses, or when the writer next reads
- * a queue.
+ * the newest few thousand, or a few tens of thousands in a rush. Nothing is at risk: the event's
+ * routes say that it is owed. The rows are written when the event ages past that, when publishing
+ * pauses, or when the writer next reads a queue.
  */
 #pragma once
 

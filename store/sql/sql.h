@@ -100,6 +100,7 @@ struct store {
     int64_t used_bytes;       /* roughly; kept only by a driver that cannot measure it */
     int64_t generation_start; /* the events after this one are the newest generation */
     size_t generation_size;
+    int64_t generation_ms; /* when it began, by the steady clock */
     size_t unwritten_size; /* roughly, the deliveries of events whose rows are yet to be written */
     int64_t last_event_ms; /* by the steady clock */
 };
