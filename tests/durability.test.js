@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runPostern, send, startGateway } from './support/gateway.js';
+import { assertSound } from './support/folder.js';
+import { send, startGateway } from './support/gateway.js';
 import { syncsHeldBy } from './support/preloads.js';
 import { receiver } from './support/receiver.js';
 import { inParallel, seededRandom, until } from './support/wait.js';
@@ -90,8 +91,7 @@ describe('an acknowledgement is a promise', { concurrency: true }, () => {
       assert.equal(String(body), load.acknowledged.get(id));
     }
     await gateway.stop();
-    const check = await runPostern(['check', '--data', gateway.data]);
-    assert.equal(check.code, 0, check.stderr);
+    await assertSound(gateway.data);
   });
 
   test('a restart with a backlog, while more is posted, sends nothing twice', async (t) => {

@@ -15,7 +15,8 @@ const APPLICATION_ID_OFFSET = 68;
 const OPEN_PATHS =
   /^\/(healthz|readyz|api\/v1\/health(\/ping)?|v1\/completions\/\{\}|in\/\{\}||portal|docs|openapi\.json|assets\/\{\})$/;
 
-const serveOn = (data) => runPostern(['serve', '--listen', '127.0.0.1:0', '--data', data]);
+const serveOn = (data, env) =>
+  runPostern(['serve', '--listen', '127.0.0.1:0', '--data', data], { env });
 
 describe('the token', { concurrency: true }, () => {
   test('every route needs it, but health', async (t) => {
@@ -80,7 +81,7 @@ describe('the data folder', { concurrency: true }, () => {
   test('a second process is refused, and the first carries on', async (t) => {
     const gateway = await startGateway(t);
 
-    const second = await serveOn(gateway.data);
+    const second = await serveOn(gateway.data, gateway.databaseEnv);
 
     assert.equal(second.code, 1);
     assert.match(second.stderr, /in use by another Postern process/);
