@@ -209,11 +209,13 @@ bool service_start(struct service *service, struct problem *problem)
     if (service->lock < 0)
         return false;
     service->listener = server_listen(service->listen, &service->url, problem);
-    if (service->url && service->tls) {
+    if (service->listener < 0)
+        return false;
+    if (service->tls) {
         g_autofree char *plain = service->url;
         service->url = g_strconcat("https", strchr(plain, ':'), NULL);
     }
-    if (service->listener < 0 || !start_engine(service, problem))
+    if (!start_engine(service, problem))
         return false;
     service->token = credentials_token(settings->data, &service->token_file, problem);
     struct store_place place = place_of(service);
