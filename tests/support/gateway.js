@@ -187,7 +187,11 @@ class Gateway {
   /** Any request, with the token unless `headers` has `authorization: null`. */
   request(method, path, body, headers) {
     const all = { authorization: `Bearer ${TOKEN}`, ...headers };
-    return send(method, this.url + path, { body, headers: all, agent: this.agent });
+    const ask = () => send(method, this.url + path, { body, headers: all, agent: this.agent });
+    if (!SANITIZER || !usualDatabase || this.options.database) return ask();
+    // Sanitized and on a busy machine, a node may be late for its heartbeat, and refuse until then.
+    const isLate = ({ status, text }) => status === 503 && /cannot reach the database/.test(text);
+    return until(() => ask().then((answer) => !isLate(answer) && answer), 'the node to be current');
   }
 
   /** A request that must succeed. Returns its JSON, if it has any. */
