@@ -1,11 +1,15 @@
 #include "store/sqlite/vfs.h"
 
 #include "store/sqlite/database.h"
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 /* SQLite's own routine takes less than 128 KiB at a time. */
 enum { BUFFER_BYTES = 127 * 1024 };
+
+enum { HEAD_START_BYTES = 1024 * 1024 };
 
 /* Far more than the log can add to the file at once. */
 enum { GROWTH_PAGES = 1 << 23 };
@@ -14,6 +18,8 @@ enum { GROWTH_PAGES = 1 << 23 };
 struct layer {
     sqlite3_io_methods methods; /* first, so that the file's pointer to it leads here */
     const sqlite3_io_methods *usual;
+    int fd;             /* SQLite does not lend its own */
+    int unsynced_bytes; /* since the disk was last set to work */
     char *buffer;
     int size;
     sqlite3_int64 offset; /* in the log, of what is held; in the database, of its end */
@@ -27,13 +33,25 @@ static struct layer *layer_of(const sqlite3_file *file)
     return (struct layer *)file->pMethods;
 }
 
+/* The sync that follows is what makes it durable, and what reports a failure. */
+static int write_through(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
+{
+    struct layer *layer = layer_of(file);
+    if (layer->unsynced_bytes >= HEAD_START_BYTES) {
+        sync_file_range(layer->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        layer->unsynced_bytes = 0;
+    }
+    layer->unsynced_bytes += size;
+    return layer->usual->xWrite(file, data, size, offset);
+}
+
 /* A failure reaches SQLite from a later call, and at the latest from the sync that commits. */
 static int flush(sqlite3_file *file)
 {
     struct layer *layer = layer_of(file);
     int size = layer->size;
     layer->size = 0;
-    return size ? layer->usual->xWrite(file, layer->buffer, size, layer->offset) : SQLITE_OK;
+    return size ? write_through(file, layer->buffer, size, layer->offset) : SQLITE_OK;
 }
 
 static int join_write(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
@@ -59,6 +77,7 @@ static int flush_and_read(sqlite3_file *file, void *data, int size, sqlite3_int6
 static int flush_and_sync(sqlite3_file *file, int flags)
 {
     int code = flush(file);
+    layer_of(file)->unsynced_bytes = 0;
     return code == SQLITE_OK ? layer_of(file)->usual->xSync(file, flags) : code;
 }
 
@@ -79,7 +98,11 @@ static int close_file(sqlite3_file *file)
 {
     struct layer *layer = layer_of(file);
     g_free(layer->buffer);
-    return layer->usual->xClose(file);
+    int fd = layer->fd, code = layer->usual->xClose(file);
+    /* This drops the process's locks on the file, so a connection that writes must close last. */
+    if (fd >= 0)
+        close(fd);
+    return code;
 }
 
 static unsigned read_16(const unsigned char *bytes)
@@ -112,7 +135,7 @@ static int clean_write(sqlite3_file *file, const void *data, int size, sqlite3_i
         data = memcpy(layer->buffer, page, PAGE_SIZE);
         memset(layer->buffer + start, 0, end - start);
     }
-    return layer->usual->xWrite(file, data, size, offset);
+    return write_through(file, data, size, offset);
 }
 
 static int open_file(sqlite3_vfs *vfs G_GNUC_UNUSED, const char *name, sqlite3_file *file,
@@ -125,15 +148,16 @@ static int open_file(sqlite3_vfs *vfs G_GNUC_UNUSED, const char *name, sqlite3_f
 
     struct layer *layer = (struct layer *)((char *)file + usual_vfs->szOsFile);
     *layer = (struct layer){*file->pMethods, file->pMethods, .buffer = g_malloc(BUFFER_BYTES)};
+    layer->fd = open(name, O_RDONLY | O_CLOEXEC);
     file->pMethods = &layer->methods;
     layer->methods.xClose = close_file;
+    layer->methods.xSync = flush_and_sync;
     if (flags & SQLITE_OPEN_MAIN_DB) {
         layer->methods.xWrite = clean_write;
         return layer->usual->xFileSize(file, &layer->offset);
     }
     layer->methods.xWrite = join_write;
     layer->methods.xRead = flush_and_read;
-    layer->methods.xSync = flush_and_sync;
     layer->methods.xTruncate = flush_and_truncate;
     layer->methods.xFileSize = flush_and_measure;
     return SQLITE_OK;
