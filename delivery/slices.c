@@ -62,11 +62,23 @@ static bool visit_event(void *context, struct event *event)
     return clock_steady_ms() < pass->ends_ms;
 }
 
+/* A search foresees events, but not their deliveries to one subscription. */
+static void foresee_deliveries(const struct pass *pass, const struct search *search)
+{
+    struct store *store = pass->journal->store;
+    int64_t ids[SLICE_EVENTS];
+    size_t count = store_find_candidates(store, search, pass->task->cursor, ids, SLICE_EVENTS);
+    for (size_t i = 0; i < count; i++)
+        store_foresee_delivery(store, ids[i], pass->subscription->id);
+}
+
 /* Returns false when no event is left. */
 static bool visit_slice(struct pass *pass, struct search search)
 {
     struct task *task = pass->task;
     search.oldest_first = true;
+    if (pass->subscription && store_takes_hints(pass->journal->store))
+        foresee_deliveries(pass, &search);
     pass->ends_ms = clock_steady_ms() + SLICE_MS;
     task->cursor = search_events(pass->journal->store, &search, task->cursor, SLICE_EVENTS,
                                  (size_t)4 * SLICE_EVENTS, visit_event, pass);

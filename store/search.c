@@ -66,6 +66,8 @@ int64_t search_events(struct store *store, const struct search *search, int64_t 
     size_t asked = MIN(limit + 1, CANDIDATES_MAX);
     for (size_t seen = 0; seen < effort; seen += asked, asked = MIN(asked * 4, CANDIDATES_MAX)) {
         size_t count = store_find_candidates(store, &wider, cursor, ids, asked);
+        for (size_t i = 0; search->subscription && i < count; i++)
+            store_foresee_delivery(store, ids[i], search->subscription);
         for (size_t i = 0; i < count; cursor = ids[i++]) {
             g_autoptr(event_t) event = store_get_event(store, ids[i], false);
             if (!event || !matches(store, search, event))
