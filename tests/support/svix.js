@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
+import { webcrypto } from 'node:crypto';
 import { Svix } from 'svix';
 import { startGateway, TOKEN } from './gateway.js';
 import { startReceiver } from './receiver.js';
 import { until } from './wait.js';
+
+// The SDKs need it, and Node.js 18 does not make it global.
+globalThis.crypto ??= webcrypto;
 
 /** "METHOD /path" of each request that an SDK in this process has had a 2xx for. */
 export const succeeded = new Set();
