@@ -10,7 +10,7 @@ import { scenarios } from './scenarios/index.js';
 function printHelp() {
   console.log(`${USAGE}\nScenarios:`);
   for (const [name, { summary }] of Object.entries(scenarios)) {
-    console.log(`  ${name.padEnd(13)}${summary}`);
+    console.log(`  ${name.padEnd(15)}${summary}`);
   }
 }
 

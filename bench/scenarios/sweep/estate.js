@@ -62,6 +62,11 @@ async function configure(gateway, tenants, port) {
 export async function buildEstate(gateway, tenants, port) {
   const subscriptions = await configure(gateway, tenants, port);
   const queue = await gateway.subscribe('job.queued', undefined, '', { tenant: '*' });
+  await gateway.call('/v1/sources', {
+    name: 'shop',
+    provider: 'token',
+    secret: gateway.access.token,
+  });
   const events = tenants * EVENTS_PER_TENANT;
   let number = 0;
   await gateway.fill('', events, () => eventOf(tenants, number++));

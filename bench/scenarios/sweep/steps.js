@@ -23,6 +23,7 @@ const ENDPOINT = `${APP}/endpoint/{endpoint.id}`;
 /** @type {Step[]} */
 const EVENTS = [
   ['POST /v1/events?type=order.placed&tenant=t0&wait=5s', { n: '{n}' }, 'event'],
+  ['POST /in/shop', { type: 'cart.filled' }],
   ['POST /v1/events/batch', { type: 'page.viewed', payload: {} }],
   ...reads('/v1/events', [
     '',
@@ -93,6 +94,7 @@ const THE_REST = [
     '/v1/nodes',
     '/metrics',
     '/readyz',
+    '/openapi.json',
     '/',
   ]),
 ];
