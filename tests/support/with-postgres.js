@@ -5,7 +5,7 @@ import { startPostgres } from './postgres.js';
 
 const endings = [];
 // Hundreds of schemas come and go, and no test here cuts the database's power.
-const settings = { fsync: 'off', autovacuum: 'off', max_connections: 400 };
+const settings = { fsync: 'off', autovacuum: 'off', max_connections: 1000 };
 const { url } = await startPostgres({ after: (ending) => endings.push(ending) }, settings);
 
 const [program, ...args] = process.argv.slice(2);
