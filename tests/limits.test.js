@@ -1,6 +1,7 @@
 // Each limit of docs/limits.md that a request can meet: at it, one past it, and far past it.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { runCommand } from './support/feed.js';
 import { KIB, MIB } from './support/folder.js';
 import { assertProblem, startGateway } from './support/gateway.js';
 import { range } from './support/lanes.js';
@@ -312,6 +313,11 @@ describe('limits on work', () => {
     assert.equal((await publish(gateway, 'a', { a: many(1900, 1) })).status, 202);
     assertProblem(await publish(gateway, 'a', { a: many(100_000, 1) }), 413, /50000000 steps/);
     await assertStored(gateway, 1);
+
+    // An import sends fewer lines at a time until they fit.
+    const line = `${JSON.stringify({ type: 'a', payload: { a: many(1000, 1) } })}\n`;
+    await runCommand(gateway, ['import'], { input: line.repeat(2) });
+    await assertStored(gateway, 3);
   });
 
   test('one path in many spellings is followed once', async (t) => {

@@ -51,27 +51,36 @@ static void keep_to_rate(struct import_run *run, size_t count)
     run->due_us = MAX(run->due_us, now_us) + (int64_t)(each_us * (double)count);
 }
 
-/* Sends the first `count` entries. If one is refused, those before it are sent without it. */
-static bool publish(struct import_run *run, size_t count, struct problem *problem)
+/* Sends the entries from `first` up to `end`. If one is refused, those before it go without it. */
+static bool publish(struct import_run *run, size_t first, size_t end, struct problem *problem)
 {
-    bool whole = true;
-    while (count) {
-        struct client_call call = {"/v1/events/batch", .media_type = FEED_LINES_TYPE,
-                                   .body = {run->batch->str, run->entries[count - 1].end},
-                                   .patience_ms = MINUTE_MS};
-        struct span answer;
-        if (client_send(run->client, &call, &answer, problem))
-            break;
-        /* A body that is too large names no line, but only a lone one can be. */
-        size_t bad = problem->status == 413 && count == 1 ? 1 : (size_t)problem->line;
-        if (bad < 1 || bad > count)
-            return false;
-        const char *colon = problem->line ? strstr(problem->detail, ": ") : NULL;
-        count = bad - 1;
-        whole = blame_line(run->entries[count].line, colon ? colon + 2 : problem->detail, problem);
+    if (first == end)
+        return true;
+    size_t start = first ? run->entries[first - 1].end : 0, count = end - first;
+    struct client_call call = {"/v1/events/batch", .media_type = FEED_LINES_TYPE,
+                               .body = {run->batch->str + start, run->entries[end - 1].end - start},
+                               .patience_ms = MINUTE_MS};
+    struct span answer;
+    struct problem refusal = {0};
+    if (client_send(run->client, &call, &answer, &refusal)) {
+        run->imported += (int64_t)count;
+        return true;
     }
-    run->imported += (int64_t)count;
-    return whole;
+    /* With many subscriptions, a batch can be too much work though no line of it is. */
+    bool too_much = refusal.status == 413;
+    if (too_much && count > 1)
+        return publish(run, first, first + count / 2, problem) &&
+               publish(run, first + count / 2, end, problem);
+
+    size_t bad = too_much ? 1 : (size_t)refusal.line;
+    if (bad < 1 || bad > count) {
+        *problem = refusal;
+        return false;
+    }
+    const char *colon = refusal.line ? strstr(refusal.detail, ": ") : NULL;
+    return publish(run, first, first + bad - 1, problem) &&
+           blame_line(run->entries[first + bad - 1].line, colon ? colon + 2 : refusal.detail,
+                      problem);
 }
 
 /* Publishes the entries, and keeps whatever follows them in the batch. */
@@ -83,7 +92,7 @@ static bool flush(struct import_run *run, struct problem *problem)
     if (run->rate.count)
         keep_to_rate(run, count);
     run->count = 0;
-    bool published = publish(run, count, problem);
+    bool published = publish(run, 0, count, problem);
     g_string_erase(run->batch, 0, (gssize)run->entries[count - 1].end);
 
     const struct lines *input = &run->input;
