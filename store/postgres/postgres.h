@@ -68,13 +68,15 @@ void writes_drop(struct postgres *postgres);
 struct recall *recall_new(void);
 void recall_free(struct recall *recall);
 
-/* A query's rows, within a result that is not to be cleared. */
+/* A query's rows, within a result that lasts until recall_release. */
 struct recalled {
     const PGresult *result;
     int first, count;
 };
 
 struct recalled recall_find(struct postgres *postgres, const char *sql, const struct value *values);
+
+void recall_release(struct recall *recall);
 
 void recall_foresee(struct store *store, const char *sql, const struct value *values);
 void recall_forget(struct store *store, const char *sql, const struct value *values);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { READER_CHUNK_FIRST = 32, WRITER_CHUNK_FIRST = 256, CHUNK_MAX = 1024 };
+enum { READER_CHUNK_FIRST = 32, WRITER_CHUNK_FIRST = 256, CHUNK_MAX = 1024, RESULTS_MAX = 512 };
 
 /* The look-ups of one statement. */
 struct shelf {
@@ -28,6 +28,7 @@ struct entry {
 struct recall {
     GHashTable *shelves; /* by statement */
     GPtrArray *results;
+    int in_use; /* of what has been found */
 };
 
 static guint entry_hash(gconstpointer entry)
@@ -133,11 +134,20 @@ struct recalled recall_find(struct postgres *postgres, const char *sql, const st
 {
     struct parameters parameters;
     parameters_set(&parameters, values);
-    struct shelf *shelf = shelf_of(postgres->recall, sql);
+    struct recall *recall = postgres->recall;
+    /* A long transaction must not keep every answer. */
+    if (recall->in_use++ == 0 && recall->results->len >= RESULTS_MAX)
+        recall_forget_all(recall, true);
+    struct shelf *shelf = shelf_of(recall, sql);
     const struct entry *entry = entry_of(shelf, &parameters);
     if (entry->link.data)
         answer_from(postgres, shelf, entry, sql, &parameters);
     return entry->found;
+}
+
+void recall_release(struct recall *recall)
+{
+    recall->in_use--;
 }
 
 void recall_foresee(struct store *store, const char *sql, const struct value *values)
@@ -149,6 +159,8 @@ void recall_foresee(struct store *store, const char *sql, const struct value *va
 
 void recall_forget(struct store *store, const char *sql, const struct value *values)
 {
+    if (!sql)
+        recall_forget_all(postgres_of(store)->recall, true);
     struct shelf *shelf = g_hash_table_lookup(postgres_of(store)->recall->shelves, sql);
     if (!shelf)
         return;
@@ -171,7 +183,7 @@ struct recall *recall_new(void)
 {
     struct recall *recall = g_new(struct recall, 1);
     *recall = (struct recall){g_hash_table_new_full(NULL, NULL, NULL, shelf_free),
-                              g_ptr_array_new_with_free_func((GDestroyNotify)PQclear)};
+                              .results = g_ptr_array_new_with_free_func((GDestroyNotify)PQclear)};
     return recall;
 }
 

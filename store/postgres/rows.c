@@ -10,6 +10,7 @@ struct result_rows {
     int row, end;
     unsigned cursor; /* 0 unless more may be fetched */
     int fetch_size;
+    bool recalled;
 };
 
 bool postgres_wait(struct postgres *postgres)
@@ -69,6 +70,7 @@ struct rows *postgres_query(struct store *store, enum manner manner, const char 
         fetch(rows);
     } else if (manner == RECALLING) {
         struct recalled found = recall_find(postgres_of(store), sql, values);
+        rows->recalled = true;
         rows->result = found.result;
         rows->row = found.first - 1;
         rows->end = found.first + found.count;
@@ -115,6 +117,8 @@ void postgres_release(struct rows *head)
         g_snprintf(text, sizeof text, "CLOSE c%u", rows->cursor);
         session_send_once(&postgres_of(head->store)->session, text, NULL, NULL);
     }
+    if (rows->recalled)
+        recall_release(postgres_of(head->store)->recall);
     PQclear(rows->owned);
     g_free(rows);
 }

@@ -5,8 +5,23 @@
 
 #include <inttypes.h>
 
+enum { CHUNK = 256 };
+
+static const char select_row[] = "SELECT 1 FROM pending WHERE subscription = ? AND queue = ?"
+                                 " AND position = ? AND event = ? AND version = ?";
+
+struct row {
+    int64_t subscription, version;
+    struct place place;
+};
+
+#define ROW_VALUES(row)                                                                            \
+    INT((row)->subscription), INT((row)->place.queue), INT((row)->place.position),                 \
+        INT((row)->place.event), INT((row)->version)
+
 struct audit {
     struct store *store;
+    GArray *expected;  /* rows of the queues that are yet to be looked for */
     int64_t places;    /* that the deliveries should have */
     int64_t misplaced; /* of those, the ones that are missing */
     int64_t unfinished;
@@ -20,13 +35,39 @@ static void audit_delivery(void *context, const struct delivery *delivery,
     size_t count = queues_have(audit->store, delivery) ? delivery_places(delivery, places) : 0;
     audit->unfinished += !delivery_is_final(delivery);
     audit->places += (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        audit->misplaced +=
-            !SCALAR(audit->store,
-                    "SELECT 1 FROM pending WHERE subscription = ? AND queue = ?"
-                    " AND position = ? AND event = ? AND version = ?",
-                    INT(delivery->subscription), INT(places[i].queue), INT(places[i].position),
-                    INT(delivery->event), INT(delivery->version));
+    for (size_t i = 0; i < count; i++) {
+        struct row row = {delivery->subscription, delivery->version, places[i]};
+        g_array_append_val(audit->expected, row);
+        FORESEE(audit->store, select_row, ROW_VALUES(&row));
+    }
+}
+
+static void look_for_rows(struct audit *audit)
+{
+    for (guint i = 0; i < audit->expected->len; i++) {
+        const struct row *row = &g_array_index(audit->expected, struct row, i);
+        audit->misplaced += !rows_scalar(RECALL(audit->store, select_row, ROW_VALUES(row)));
+    }
+    g_array_set_size(audit->expected, 0);
+}
+
+/* Takes a chunk of the events, so that few round trips serve it. Returns how many there were. */
+static int audit_events(struct audit *audit, struct rows *rows)
+{
+    struct event *events[CHUNK];
+    int count = 0;
+    for (; count < CHUNK && rows_next(rows); count++) {
+        events[count] = event_from_row(rows);
+        store_foresee_history(audit->store, events[count]->id);
+    }
+    for (int i = 0; i < count; i++) {
+        store_visit_deliveries(audit->store, events[i], 0, audit_delivery, audit);
+        event_unref(events[i]);
+        if (audit->expected->len >= CHUNK || i == count - 1)
+            look_for_rows(audit);
+    }
+    FORGET(audit->store, NULL);
+    return count;
 }
 
 static bool audit_payloads(struct store *store, const char *name, struct problem *problem)
@@ -54,12 +95,12 @@ static bool audit_payloads(struct store *store, const char *name, struct problem
 bool store_audit(struct store *store, const char *name, struct inventory *inventory,
                  struct problem *problem)
 {
-    struct audit audit = {.store = store};
+    g_autoptr(GArray) expected = g_array_new(FALSE, FALSE, sizeof(struct row));
+    struct audit audit = {store, .expected = expected};
     ROWS events = STREAM(store, SELECT_EVENTS "ORDER BY id");
-    for (inventory->events = 0; rows_next(events); inventory->events++) {
-        g_autoptr(event_t) event = event_from_row(events);
-        store_visit_deliveries(store, event, 0, audit_delivery, &audit);
-    }
+    inventory->events = 0;
+    for (int count = CHUNK; count == CHUNK; inventory->events += count)
+        count = audit_events(&audit, events);
     inventory->unfinished = audit.unfinished;
     inventory->subscriptions =
         SCALAR(store, "SELECT count(*) FROM resources WHERE kind = ?", INT(RESOURCE_SUBSCRIPTION));

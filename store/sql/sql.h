@@ -53,7 +53,10 @@ struct driver {
     int (*write)(struct store *store, enum manner manner, const char *sql,
                  const struct value *values);
 
-    /* Only for a database across a network. The first two take a RECALLING query. */
+    /*
+     * Only for a database across a network. The first two take a RECALLING query. Forgetting NULL
+     * frees all that has been recalled, of which no rows may be open.
+     */
     void (*foresee)(struct store *store, const char *sql, const struct value *values);
     void (*forget)(struct store *store, const char *sql, const struct value *values);
     void (*foresee_key)(struct store *store, const char *tenant, const char *idempotency_key);
