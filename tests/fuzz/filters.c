@@ -49,7 +49,7 @@ void fuzz_filters(struct span input)
     if (!filter)
         return;
     bool passed = passes(filter, input);
-    bool json = json_is_valid(input);
+    bool json = json_is_valid(span_trim(input));
     g_assert_true(json || !passed);
     check_within("{\"$not\": FILTER}", source, input, json && !passed);
     check_within("{\"$and\": [FILTER, FILTER]}", source, input, passed);
