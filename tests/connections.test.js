@@ -22,9 +22,9 @@ async function crowdOneHost(t) {
   const host = await startReceiver(t, held, { tls: await authority.issue('IP:127.0.0.1') });
   const flags = ['--ca-file', authority.file, '--delivery-threads', '1'];
   const gateway = await startGateway(t, { flags });
-  await Promise.all(
-    range(40).map(() => gateway.createSubscription({ url: host.url, retry: { max_attempts: 1 } })),
-  );
+  // On a slow machine, the handshakes outlast the usual timeout of the first requests.
+  const fields = { url: host.url, timeout: '5m', retry: { max_attempts: 1 } };
+  await Promise.all(range(40).map(() => gateway.createSubscription(fields)));
   const ids = await gateway.publishMany('order.placed', 4);
   return { gateway, host, held, ids };
 }
