@@ -21,10 +21,10 @@ struct janitor {
     bool running;
 
     struct pruning pruning;
-    int sweeps_owed;         /* that have to end before all that has finished has been seen */
-    int64_t tasks_due_ms;    /* steady clock */
-    int64_t clock_offset_ms; /* the wall clock less the steady one, as far as it is believed */
-    int64_t clock_agreed_ms; /* when that was last so; steady clock */
+    int sweeps_owed;          /* that have to end before all that has finished has been seen */
+    int64_t tasks_due_ms;     /* steady clock */
+    int64_t clock_offset_ms;  /* the wall clock less the steady one, as far as it is believed */
+    int64_t clock_stepped_ms; /* when a step ahead of that was first seen, or NEVER; steady clock */
 
     struct room room;
     bool full;             /* as measured, and with nothing more to prune */
@@ -162,10 +162,11 @@ static int64_t cutoff_ms(struct janitor *janitor)
     int64_t retention_ms = janitor->engine->options.retention_ms;
     int64_t steady_ms = clock_steady_ms();
     int64_t offset_ms = clock_wall_ms() - steady_ms;
-    if (offset_ms < janitor->clock_offset_ms || steady_ms - janitor->clock_agreed_ms > retention_ms)
+    if (offset_ms < janitor->clock_offset_ms ||
+        steady_ms - retention_ms > janitor->clock_stepped_ms)
         janitor->clock_offset_ms = offset_ms;
-    if (offset_ms < janitor->clock_offset_ms + SECOND_MS)
-        janitor->clock_agreed_ms = steady_ms;
+    bool agrees = offset_ms < janitor->clock_offset_ms + SECOND_MS;
+    janitor->clock_stepped_ms = agrees ? NEVER : MIN(janitor->clock_stepped_ms, steady_ms);
     return steady_ms + janitor->clock_offset_ms - retention_ms;
 }
 
@@ -233,7 +234,8 @@ void janitor_measure(struct janitor *janitor, struct store *store)
 struct janitor *janitor_new(struct engine *engine)
 {
     struct janitor *janitor = g_new(struct janitor, 1);
-    *janitor = (struct janitor){engine, .tick.fire = on_tick, .clock_offset_ms = NEVER};
+    *janitor = (struct janitor){engine, .tick.fire = on_tick, .clock_offset_ms = NEVER,
+                                .clock_stepped_ms = NEVER};
     return janitor;
 }
 
